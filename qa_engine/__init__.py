@@ -1,0 +1,49 @@
+"""Quality assessment of pools of predicted structures. Needs neither PyMOL nor Qt.
+
+    pool = qa_engine.load_pool("models/")
+    qa_engine.assess(pool).models.head()
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import PoolqaError
+
+if TYPE_CHECKING:
+    from .assessment import Assessment
+    from .evaluation.compare import compare
+    from .reading.loading import load_pool, load_pools
+    from .reading.pool import Pool
+    from .reporting.results import read_results, write_results
+    from .scores.pipeline import assess
+
+__version__ = "0.1.0"
+__all__ = [
+    "Assessment",
+    "Pool",
+    "PoolqaError",
+    "assess",
+    "compare",
+    "load_pool",
+    "load_pools",
+    "read_results",
+    "write_results",
+]
+
+# Imported on first use: numba and pandas take a second, which `poolqa --help` must not pay.
+_HOMES = {
+    "Assessment": "assessment",
+    "Pool": "reading.pool",
+    "assess": "scores.pipeline",
+    "compare": "evaluation.compare",
+    "load_pool": "reading.loading",
+    "load_pools": "reading.loading",
+    "read_results": "reporting.results",
+    "write_results": "reporting.results",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

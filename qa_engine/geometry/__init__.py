@@ -1,0 +1,1 @@
+"""Superposition, chain mapping and the measures that compare two structures."""

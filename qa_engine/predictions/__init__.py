@@ -1,0 +1,1 @@
+"""What is expected of the sequences: contact probability maps."""

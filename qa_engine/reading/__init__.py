@@ -1,0 +1,1 @@
+"""Files into pools: archives, structure formats, predictor layouts and sequences."""

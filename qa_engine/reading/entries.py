@@ -1,0 +1,205 @@
+"""The files under some paths, in folders, zips and tarballs alike."""
+
+import gzip
+import io
+import lzma
+import os
+import re
+import tarfile
+import tempfile
+import threading
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import zstandard
+
+from ..errors import PoolqaError
+
+MAX_FILE_BYTES = 2 << 30
+MAX_NESTING = 4
+
+_TARBALL = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.I)
+_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], IO[bytes] | io.BufferedIOBase]] = {
+    ".gz": lambda file: gzip.GzipFile(fileobj=file),
+    ".zst": lambda file: zstandard.open(file),
+}
+_READ_ERRORS = (
+    OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError,
+    tarfile.TarError, zipfile.BadZipFile, zstandard.ZstdError,
+)  # fmt: skip
+# Bulky things that lie beside models. They are never opened, so never copied out of a tarball.
+_IRRELEVANT = re.compile(
+    r"\.(a3m|sto|aln|m8|hhr|pkl|pickle|pt|pqt|png|jpe?g|svg|pdf|html|pse|py|sh|log|md|csv|"
+    r"ffdata|ffindex|mrc|map|dcd|xtc)(\.(gz|xz|bz2|zst))?$",
+    re.I,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A file on disk, in an archive or in memory.
+
+    `path` runs through archives as if they were folders: "runs/job.zip/model_0.cif".
+    """
+
+    path: str
+    fetch: Callable[[], bytes]
+    below: str = ""  # the part of `path` below the folder or archive that the user named
+
+    @classmethod
+    def in_memory(cls, path: str, content: bytes) -> "Entry":
+        return cls(path, lambda: content)
+
+    @property
+    def folder(self) -> str:
+        return self.path.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        """The file's name without a compression extension."""
+        name = self.path.rpartition("/")[2]
+        stem, extension = os.path.splitext(name)
+        return stem if extension.lower() in _DECOMPRESSORS else name
+
+    def read(self) -> bytes:
+        """The decompressed content. Raises PoolqaError with the cause."""
+        try:
+            content = self.fetch()
+            if decompress := _DECOMPRESSORS.get(os.path.splitext(self.path)[1].lower()):
+                content = _read_bounded(decompress(io.BytesIO(content)))
+        except _READ_ERRORS as error:
+            raise PoolqaError(_cause(error)) from error
+        return content
+
+
+def file_entry(path: str | os.PathLike[str], below: str = "") -> Entry:
+    file = Path(path).expanduser().absolute()
+    return Entry(Path(os.path.normpath(file)).as_posix(), partial(_read_file, file), below)
+
+
+def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
+    """Every file once, as it is found. A broken archive is an entry whose read() says why."""
+    paths = [Path(path).expanduser() for path in paths]
+    for path in paths:
+        if not path.exists():
+            raise PoolqaError(f"{path}: no such file or folder")
+    spool = _Spool()
+    seen: set[str] = set()
+    for path in paths:
+        for file in _walk(path, seen):
+            entry = file_entry(file, "" if file == path else file.relative_to(path).as_posix())
+            yield from _expand(entry, partial(open, file.absolute(), "rb"), spool, depth=0)
+
+
+def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
+    real = os.path.realpath(path)
+    if real in seen:  # given twice, or reached again through a link
+        return
+    seen.add(real)
+    if path.is_dir() and os.access(path, os.R_OK | os.X_OK):
+        for child in sorted(path.iterdir(), key=lambda child: (child.is_symlink(), child.name)):
+            if _is_relevant(child.name) and not (child.is_fifo() or child.is_socket()):
+                yield from _walk(child, seen)
+    else:
+        yield path
+
+
+def _is_relevant(member: str) -> bool:
+    parts = [part for part in member.split("/") if part not in (".", "..")]
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in parts)
+    return not hidden and not _IRRELEVANT.search(member)
+
+
+def _expand(
+    entry: Entry, open_file: Callable[[], IO[bytes]], spool: "_Spool", depth: int
+) -> Iterator[Entry]:
+    is_zip = entry.path.lower().endswith(".zip")
+    if not (is_zip or _TARBALL.search(entry.path)):
+        yield entry
+        return
+    try:
+        if depth >= MAX_NESTING:
+            raise PoolqaError(f"archives nested over {MAX_NESTING} deep; unpack the outer ones")
+        with open_file() as file:
+            for name, member in _zip_members(file) if is_zip else _tar_members(file):
+                fetch = spool.keep(_read_bounded(member))
+                name = name.removeprefix("./").lstrip("/")
+                inner = Entry(f"{entry.path}/{name}", fetch, f"{entry.below}/{name}")
+                yield from _expand(inner, partial(_as_file, fetch), spool, depth + 1)
+    except (*_READ_ERRORS, PoolqaError) as error:
+        yield Entry(entry.path, partial(_fail, f"archive unreadable: {_cause(error)}"))
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    with zipfile.ZipFile(file) as archive:
+        for info in archive.infolist():
+            name = info.filename.replace("\\", "/")
+            if not name.endswith("/") and _is_relevant(name):
+                yield name, archive.open(info)
+
+
+def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+    with tarfile.open(fileobj=file) as archive:
+        for info in archive:
+            # tar stores the second name of a hard-linked file as a link, but it is a file.
+            wanted = (info.isfile() or info.islnk()) and _is_relevant(info.name)
+            if wanted and (member := archive.extractfile(info)):
+                yield info.name, member
+
+
+class _Spool:
+    """One nameless temporary file that gives archive members random access with flat memory."""
+
+    def __init__(self) -> None:
+        self._file: IO[bytes] | None = None
+        self._lock = threading.Lock()
+
+    def keep(self, content: bytes) -> Callable[[], bytes]:
+        with self._lock:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            offset = self._file.seek(0, os.SEEK_END)
+            self._file.write(content)
+            return partial(self._read, self._file, offset, len(content))
+
+    def _read(self, file: IO[bytes], offset: int, size: int) -> bytes:
+        with self._lock:
+            file.seek(offset)
+            return file.read(size)
+
+
+def _read_file(path: Path) -> bytes:
+    _check_size(path.stat().st_size)
+    return path.read_bytes()
+
+
+def _read_bounded(file: IO[bytes] | io.BufferedIOBase) -> bytes:
+    chunks, size = [], 0
+    while chunk := file.read(1 << 22):
+        chunks.append(chunk)
+        _check_size(size := size + len(chunk))
+    return b"".join(chunks)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise PoolqaError(f"larger than the limit of {MAX_FILE_BYTES >> 30} GiB for one file")
+
+
+def _as_file(fetch: Callable[[], bytes]) -> IO[bytes]:
+    return io.BytesIO(fetch())
+
+
+def _fail(cause: str) -> bytes:
+    raise PoolqaError(cause)
+
+
+def _cause(error: BaseException) -> str:
+    return (getattr(error, "strerror", None) or str(error) or repr(error)).splitlines()[0].rstrip(":")

@@ -1,0 +1,1 @@
+"""Consensus, interface and confidence scores, and the ranking made from them."""
