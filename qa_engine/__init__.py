@@ -1,7 +1,7 @@
 """Quality assessment of pools of predicted structures. Needs neither PyMOL nor Qt.
 
-    pool = qa_engine.load_pool("models/")
-    qa_engine.assess(pool).models.head()
+pool = qa_engine.load_pool("models/")
+qa_engine.assess(pool).models.head()
 """
 
 from importlib import import_module
@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from .evaluation.compare import compare
     from .reading.loading import load_pool, load_pools
     from .reading.pool import Pool
+    from .reporting.html import write_report
     from .reporting.results import read_results, write_results
-    from .scores.pipeline import assess
+    from .scoring import assess
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "load_pool",
     "load_pools",
     "read_results",
+    "write_report",
     "write_results",
 ]
 
@@ -34,11 +36,12 @@ __all__ = [
 _HOMES = {
     "Assessment": "assessment",
     "Pool": "reading.pool",
-    "assess": "scores.pipeline",
+    "assess": "scoring",
     "compare": "evaluation.compare",
     "load_pool": "reading.loading",
     "load_pools": "reading.loading",
     "read_results": "reporting.results",
+    "write_report": "reporting.html",
     "write_results": "reporting.results",
 }
 

@@ -40,7 +40,7 @@ class _CompilationNotice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         if not self.told and started.data["dispatcher"].__module__.startswith(__package__):
             self.told = True
-            announce("Compiling kernels for this computer. This happens once and takes about 20 s.")
+            announce("Compiling kernels for this computer. This happens once and takes about 15 s.")
 
     def on_end(self, ended: event.Event) -> None:
         pass

@@ -51,9 +51,13 @@ def fit(targets):
 
 
 def main(folder):
-    pools = [p for glob in SETS for path in sorted(Path(folder).glob(glob)) for p in load_pools(path)]
+    pools = [
+        p for glob in SETS for path in sorted(Path(folder).glob(glob)) for p in load_pools(path)
+    ]
     targets = {pool.name: rows for pool in pools if len(rows := samples(pool))}
-    print("left-out target: Pearson over pairs within 20 Å; mean error over contacts (if all were 1)")
+    print(
+        "left-out target: Pearson over pairs within 20 Å; mean error over contacts (if all were 1)"
+    )
     for name, rows in targets.items():
         distance, pae, label = rows.T
         others = [other for other in targets.values() if other is not rows]

@@ -20,7 +20,9 @@ class BlockLayout(NamedTuple):
     def sequential(cls, lengths: Array) -> "BlockLayout":
         """Each block holds neighbouring points."""
         first = np.cumsum([0, *np.maximum(1, -(-lengths // WIDTH))])
-        at = np.concatenate([np.arange(n) + WIDTH * f for n, f in zip(lengths, first, strict=False)])
+        at = np.concatenate(
+            [np.arange(n) + WIDTH * f for n, f in zip(lengths, first, strict=False)]
+        )
         return cls(first, at // WIDTH, at % WIDTH)
 
     @classmethod

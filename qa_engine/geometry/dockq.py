@@ -64,7 +64,9 @@ class DockqScorer:
         self._contacts = np.concatenate(contacts).astype(np.intp)
         self._first_contact = np.cumsum([0, *map(len, contacts)])
 
-    def reference(self, model: int, near: Array, side_of_slot: Array, order: Array) -> DockqReference:
+    def reference(
+        self, model: int, near: Array, side_of_slot: Array, order: Array
+    ) -> DockqReference:
         """Describe the interfaces between a model's sides.
 
         `near` are its pairs of interface residues. `order` ranks the slots as in its file: of two
@@ -117,7 +119,9 @@ class DockqScorer:
             reference.native, found,
         )  # fmt: skip
         rmsd = np.empty((*found.shape, 2))
-        moments, transforms = (aligned_zeros((len(selections.first) + WIDTH, ROW)) for _ in range(2))
+        moments, transforms = (
+            aligned_zeros((len(selections.first) + WIDTH, ROW)) for _ in range(2)
+        )
         queue = aligned_zeros((self._points.shape[1], QUEUED))
         _measure(
             self._points, reference.model, models, block_shift, selections, reference.sides,
@@ -169,7 +173,9 @@ def _measure(
             for at in range(first, stop):
                 block = selections.block[at]
                 own = block + shift[selections.slot[at]]
-                weight = load(selections.weights, at * WIDTH) * load_mask(a, own) * load_mask(b, block)
+                weight = (
+                    load(selections.weights, at * WIDTH) * load_mask(a, own) * load_mask(b, block)
+                )
                 queue_pair(queue, at - first, weight, load_point(a, own), load_point(b, block))
             sum_queue(queue, stop - first, moments, selection)
         solve(moments, transforms, np.intp(0), count)
@@ -196,6 +202,8 @@ def _sum_squares(
         block = selections.block[at]
         own = block + shift[selections.slot[at]]
         weight = load(selections.weights, at * WIDTH) * load_mask(a, own) * load_mask(b, block)
-        squares += weight * squared_distance(moved(transform, load_point(a, own)), load_point(b, block))
+        squares += weight * squared_distance(
+            moved(transform, load_point(a, own)), load_point(b, block)
+        )
     result: float = total(squares)
     return result

@@ -177,7 +177,9 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """In each lane: `then if left < right else otherwise`."""
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        a, b, c, d = (_as_lanes(context, builder, *a) for a in zip(args, signature.args, strict=True))
+        a, b, c, d = (
+            _as_lanes(context, builder, *a) for a in zip(args, signature.args, strict=True)
+        )
         return builder.select(builder.fcmp_ordered("<", a, b), c, d)
 
     return _LANES(left, right, then, otherwise), lower

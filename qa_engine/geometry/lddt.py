@@ -47,7 +47,9 @@ def _count_preserved(
                 work[point, 3, lane] = 0.0
         for pair in range(len(pairs)):
             a, b = np.intp(pairs[pair, 0]), np.intp(pairs[pair, 1])
-            error = sqrt(squared_distance(load_point(work, a), load_point(work, b))) - distances[pair]
+            error = (
+                sqrt(squared_distance(load_point(work, a), load_point(work, b))) - distances[pair]
+            )
             error = error * error
             share = if_less(error, 16.0, 0.25, 0.0) + if_less(error, 4.0, 0.25, 0.0)
             share += if_less(error, 1.0, 0.25, 0.0) + if_less(error, 0.25, 0.25, 0.0)

@@ -55,7 +55,13 @@ def _sweep(
         first, stop = i + 1, stops[i]
         x, y, z = spheres[0, first:stop], spheres[1, first:stop], spheres[2, first:stop]
         radii, groups = spheres[3, first:stop], group[first:stop]
-        xi, yi, zi, radius, own = spheres[0, i], spheres[1, i], spheres[2, i], spheres[3, i], group[i]
+        xi, yi, zi, radius, own = (
+            spheres[0, i],
+            spheres[1, i],
+            spheres[2, i],
+            spheres[3, i],
+            group[i],
+        )
         near = 0
         for j in range(len(x)):  # kept free of branches, so that it is vectorised
             dx, dy, dz = x[j] - xi, y[j] - yi, z[j] - zi

@@ -42,10 +42,14 @@ class TMScorer:
 
     def __init__(self, xyz: Array, sequences: Sequence[tuple[int, int]], nucleic: bool) -> None:
         xyz, sequences = _without_unused(xyz, sequences)
-        layout = BlockLayout.interleaved([length for length, copies in sequences for _ in range(copies)])
+        layout = BlockLayout.interleaved(
+            [length for length, copies in sequences for _ in range(copies)]
+        )
         self._points, self._centres = layout.pack(xyz)
         self._plan = plan_search(layout.first_block, [copies for _, copies in sequences])
-        by_chain = np.add.reduceat(self._points[:, :, 3].sum(axis=2), layout.first_block[:-1], axis=1)
+        by_chain = np.add.reduceat(
+            self._points[:, :, 3].sum(axis=2), layout.first_block[:-1], axis=1
+        )
         self.lengths = by_chain.sum(axis=1).astype(int)
         reached = np.where(by_chain > 0, self._plan.copy + 1, 0)
         self._held = np.maximum.reduceat(reached, self._plan.first_copy[:-1], axis=1)
@@ -55,7 +59,9 @@ class TMScorer:
         # A pair is always searched in the same direction, so its order cannot change the score.
         spread = np.einsum("mbxl,mbxl->m", self._points, self._points, dtype=float)
         self._precedence = np.argsort(np.lexsort((spread, self.lengths)))
-        self._batch = max(1, _BATCH_BLOCKS // int(layout.first_block[-1]) // max(1, self.chains // 3))
+        self._batch = max(
+            1, _BATCH_BLOCKS // int(layout.first_block[-1]) // max(1, self.chains // 3)
+        )
 
     @classmethod
     def of(cls, target: Target, anchors: Array) -> "TMScorer":
@@ -108,7 +114,15 @@ class TMScorer:
         mapping = np.zeros((len(pairs), self.chains), np.int16)
         scratch = scratch_for(self._plan)
         search_pairs(
-            self._points, self._held, self._plan, scratch, ordered, self._d0[length], shorter, rows, mapping
+            self._points,
+            self._held,
+            self._plan,
+            scratch,
+            ordered,
+            self._d0[length],
+            shorter,
+            rows,
+            mapping,
         )
         if self._has_copies:
             mapping[swapped] = np.argsort(mapping[swapped])

@@ -93,7 +93,9 @@ def search_pairs(
         a, b = points[pairs[pair, 0]], points[pairs[pair, 1]]
         scale, ceiling = np.float32(1.0 / d0[pair] ** 2), np.float64(ceilings[pair])
         for sequence in range(len(scratch.used)):
-            scratch.used[sequence] = max(held[pairs[pair, 0], sequence], held[pairs[pair, 1], sequence])
+            scratch.used[sequence] = max(
+                held[pairs[pair, 0], sequence], held[pairs[pair, 1], sequence]
+            )
         zero, coarse = np.intp(0), np.intp(COARSE)
         count = _seed_from_chains(a, b, plan, scratch)
         if _round(a, b, plan, scratch, zero, count, coarse, scale, count > 0) < _EASY * ceiling:
@@ -103,7 +105,11 @@ def search_pairs(
         best = -ceiling - 1.0
         for finished in range(_MAX_ROUNDS):
             stage = min(finished, len(plan.schedule) - 1)
-            most, margin, detail = plan.schedule[stage, 0], plan.schedule[stage, 1], np.intp(plan.schedule[stage, 2])
+            most, margin, detail = (
+                plan.schedule[stage, 0],
+                plan.schedule[stage, 1],
+                np.intp(plan.schedule[stage, 2]),
+            )
             count = _keep_best(scratch, count, np.intp(most), margin * ceiling, scale)
             if count == 1 and detail == MEDIUM:
                 continue
@@ -173,7 +179,15 @@ def _sum_pieces(a: Array, b: Array, plan: Plan, scratch: Scratch, seed: int, bas
 
 @helper
 def _round(
-    a: Array, b: Array, plan: Plan, scratch: Scratch, start: int, stop: int, detail: int, scale: float, remap: bool
+    a: Array,
+    b: Array,
+    plan: Plan,
+    scratch: Scratch,
+    start: int,
+    stop: int,
+    detail: int,
+    scale: float,
+    remap: bool,
 ) -> float:
     """Fit, remap and score some candidates, and gather the moments of their next fit.
 
@@ -277,7 +291,10 @@ def _keep_best(scratch: Scratch, count: int, most: int, margin: float, scale: fl
         _swap_rows(scratch.moments, top, other)
         mappings = scratch.mappings
         for chain in range(mappings.shape[1]):
-            mappings[top, chain], mappings[other, chain] = mappings[other, chain], mappings[top, chain]
+            mappings[top, chain], mappings[other, chain] = (
+                mappings[other, chain],
+                mappings[top, chain],
+            )
         kept += distinct
     return kept
 

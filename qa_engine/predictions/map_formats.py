@@ -15,7 +15,9 @@ _ARRAY_NAMES = ("contact_probs", "contacts", "contact", "probabilities", "probs"
 _RESIDUE = re.compile(r"([A-Za-z]*):?(\d+)(?:\.0*)?")
 _SEQUENCE = re.compile(r"[ACDEFGHIKLMNPQRSTUVWXY:]+")
 _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
-_ROW = re.compile(rf"""["']?([A-Za-z]{{0,2}}:?\d+|{_NUMBER})["']?[\s,;|]+["']?([A-Za-z]{{0,2}}:?\d|{_NUMBER})""")
+_ROW = re.compile(
+    rf"""["']?([A-Za-z]{{0,2}}:?\d+|{_NUMBER})["']?[\s,;|]+["']?([A-Za-z]{{0,2}}:?\d|{_NUMBER})"""
+)
 
 
 class ContactList(NamedTuple):
@@ -34,7 +36,9 @@ def read_map(entry: Entry) -> Array | ContactList:
         raise PoolqaError("no contacts in it: expected a matrix, or rows like 'i j 0 8 p'")
     for row, number in zip(rows, numbers, strict=True):
         if len(row) != len(rows[0]):
-            raise PoolqaError(f"line {number} has {len(row)} values, line {numbers[0]} has {len(rows[0])}")
+            raise PoolqaError(
+                f"line {number} has {len(row)} values, line {numbers[0]} has {len(rows[0])}"
+            )
     starts = [_RESIDUE.fullmatch(field) for row in rows for field in row[:2]]
     is_list = len(rows[0]) in (3, 5, 13) and all(starts)
     if is_list and (not entry.name.lower().endswith(".htxt")):
@@ -88,7 +92,9 @@ def _contact_list(rows: list[list[str]], numbers: list[int], sequence: str) -> C
 
 
 def _only_matrix(arrays: dict[str, Array]) -> Array:
-    matrices = {name.lower(): np.squeeze(a) for name, a in arrays.items() if np.squeeze(a).ndim == 2}
+    matrices = {
+        name.lower(): np.squeeze(a) for name, a in arrays.items() if np.squeeze(a).ndim == 2
+    }
     known = [name for name in _ARRAY_NAMES if name in matrices]
     if not known and len(matrices) != 1:
         held = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())

@@ -14,7 +14,7 @@ from .contact_map import ContactMap
 
 PAE_REACH = 20.0  # Å; the probability is taken as 0 beyond
 # From training/fit_pae_contacts.py.
-PAE_PARAMETERS = (0.1, 0.2, 0.1, 0.0)
+PAE_PARAMETERS = (0.01, 0.341, 0.064, -0.706)
 
 
 def probability_from_pae(
@@ -86,5 +86,7 @@ class EvidencePool:
         start = self._target.entity_start
         for first, second in np.argwhere(np.triu(self._models)).tolist():
             if (first, second) not in contact_map.blocks:
-                sums = self._sums[start[first] : start[first + 1], start[second] : start[second + 1]]
+                sums = self._sums[
+                    start[first] : start[first + 1], start[second] : start[second + 1]
+                ]
                 contact_map.set(first, second, sums / self._models[first, second], source)

@@ -108,7 +108,9 @@ class _Matcher:
 
     def _sizes(self) -> str:
         labels = self._pool.entity_labels
-        return ", ".join(f"{labels[n]} {len(axes[0].positions)}" for n, axes in enumerate(self._axes))
+        return ", ".join(
+            f"{labels[n]} {len(axes[0].positions)}" for n, axes in enumerate(self._axes)
+        )
 
     def _only(self, fits: list[tuple[_Axis, _Axis]], size: str) -> tuple[_Axis, _Axis]:
         pairs = list(dict.fromkeys((rows.entity, columns.entity) for rows, columns in fits))
@@ -133,10 +135,16 @@ class _Matcher:
 
     def from_matrix(self, matrix: Array) -> list[_Block]:
         fits = [c for c in self._candidates() if tuple(len(a.positions) for a in c) == matrix.shape]
-        if not fits and len(matrix) == matrix.shape[1] and (axes := self._whole_complex(len(matrix))):
+        if (
+            not fits
+            and len(matrix) == matrix.shape[1]
+            and (axes := self._whole_complex(len(matrix)))
+        ):
             self._check_order()
             return _cut(matrix, axes)
-        return [_Block(*self._only(fits, f"a {matrix.shape[0]} x {matrix.shape[1]} matrix"), matrix)]
+        return [
+            _Block(*self._only(fits, f"a {matrix.shape[0]} x {matrix.shape[1]} matrix"), matrix)
+        ]
 
     def from_list(self, found: ContactList) -> list[_Block]:
         if any(first or second for first, second in found.chains):
@@ -148,13 +156,17 @@ class _Matcher:
             orders = [axes, axes[::-1]] if not self._named else [axes]
             for order in orders:  # residues are counted through the whole complex
                 if "".join(axis.sequence for axis in order) == found.sequence:
-                    return _cut(_dense(found.residues, found.probability, len(found.sequence)), order)
+                    return _cut(
+                        _dense(found.residues, found.probability, len(found.sequence)), order
+                    )
         if found.sequence:
             stated = [c for c in fits if found.sequence in (c[0].sequence + c[1].sequence,)]
             stated += [c for c in fits if c[0].sequence == c[1].sequence == found.sequence]
             single = any(found.sequence == axis.sequence for own in self._axes for axis in own)
             if not stated and single and not self._named:
-                raise PoolqaError("its sequence is one chain's, so it holds no contacts between chains")
+                raise PoolqaError(
+                    "its sequence is one chain's, so it holds no contacts between chains"
+                )
             fits = stated or fits
         rows, columns = self._only(fits, f"a list up to residues {top[0] + 1} and {top[1] + 1}")
         return [_listed_block(rows, columns, found.residues, found.probability)]
@@ -173,7 +185,9 @@ class _Matcher:
                 )
         chains, blocks = np.array(found.chains), []
         for first, second in combinations(letters, 2):
-            forward, backward = ((chains == pair).all(axis=1) for pair in ((first, second), (second, first)))
+            forward, backward = (
+                (chains == pair).all(axis=1) for pair in ((first, second), (second, first))
+            )
             residues = np.r_[found.residues[forward], found.residues[backward, ::-1]]
             if len(residues):
                 top = residues.max(axis=0)

@@ -42,7 +42,9 @@ def place(chain: Chain, known: str, known_numbers: Array | None = None) -> Place
     if start >= 0 and (np.diff(chain.numbers) == 1).all():
         stated = int(np.argmax(numbers == chain.numbers[0]))  # settles which repeat is meant
         return Placement(
-            (stated if known.startswith(chain.sequence, stated) else start) + np.arange(size), size, 0
+            (stated if known.startswith(chain.sequence, stated) else start) + np.arange(size),
+            size,
+            0,
         )
     if (np.diff(numbers) > 0).all() and (np.diff(chain.numbers) > 0).all():
         index = np.minimum(np.searchsorted(numbers, chain.numbers), len(known) - 1)
@@ -106,14 +108,18 @@ def _align(chain: Chain, known: str) -> Placement:
         elif run in (0, len(own) - 2) and min(sizes) <= min(_LONGEST_TAG, len(agreed) / 3):
             positions[left] = -1
         else:
-            conflicts += min(int((ours[left] != _UNKNOWN).sum()), int((theirs[right] != _UNKNOWN).sum()))
+            conflicts += min(
+                int((ours[left] != _UNKNOWN).sum()), int((theirs[right] != _UNKNOWN).sum())
+            )
     return Placement(positions, len(agreed), conflicts)
 
 
 def _without_chance_ends(agreed: Array, positions: Array, size: int) -> Array:
     """Two different tags share a letter here and there; an end is real from a run of five on."""
     in_step = (np.diff(agreed) == 1) & (np.diff(positions[agreed]) == 1)
-    runs = np.flatnonzero(np.convolve(in_step, np.ones(4), "valid") == 4) if len(in_step) > 3 else []
+    runs = (
+        np.flatnonzero(np.convolve(in_step, np.ones(4), "valid") == 4) if len(in_step) > 3 else []
+    )
     if len(runs) == 0:
         return agreed
     first, last = runs[0], runs[-1] + 4

@@ -94,7 +94,9 @@ def _lookup(document: dict[str, Any], quantity: str) -> Any:
     return next((document[key] for key in KEYS[quantity] if document.get(key) is not None), None)
 
 
-def _take_summary(found: Confidence, document: dict[str, Any], run: str, structure: Structure) -> None:
+def _take_summary(
+    found: Confidence, document: dict[str, Any], run: str, structure: Structure
+) -> None:
     for name in ("ptm", "iptm", "ranking_score"):
         value = _lookup(document, name)
         if isinstance(value, dict):  # AlphaFold 2 lists all its runs in one file
@@ -107,7 +109,9 @@ def _take_summary(found: Confidence, document: dict[str, Any], run: str, structu
         keys = sorted(table, key=int)
         table = [[table[row][column] for column in keys] for row in keys]
     if table is not None:
-        _, first, chain = np.unique(structure.labels[:, CHAIN], return_index=True, return_inverse=True)
+        _, first, chain = np.unique(
+            structure.labels[:, CHAIN], return_index=True, return_inverse=True
+        )
         table = np.asarray(table, float)
         if table.size == len(first) ** 2:
             found.pair_iptm = table.reshape(len(first), len(first))
@@ -124,7 +128,9 @@ def _take_matrices(found: Confidence, document: dict[str, Any], structure: Struc
             raise PoolqaError(f"{name} is not a square table of numbers")
         if found.token_of is None:
             listed = _listed_tokens(document, structure, len(matrix))
-            found.token_of = _walk_tokens(structure, len(matrix), name) if listed is None else listed
+            found.token_of = (
+                _walk_tokens(structure, len(matrix), name) if listed is None else listed
+            )
         elif found.token_of.max() >= len(matrix):
             raise PoolqaError(f"{name} and pae differ in size")
         setattr(found, name, matrix)

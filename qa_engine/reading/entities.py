@@ -133,7 +133,10 @@ def _adopt_strays(
             and not words.isdisjoint(_words(key[1], _WORD))
             and host.agrees(examples[key], _STRAY_CONFLICTS)
         ]
-        if sum(weight[entity] for entity in {entity_of[key] for key in strays}) <= _STRAY_SHARE * size:
+        if (
+            sum(weight[entity] for entity in {entity_of[key] for key in strays})
+            <= _STRAY_SHARE * size
+        ):
             for key in strays:
                 host.grow(examples[key])
                 entity_of[key] = host

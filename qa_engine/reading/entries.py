@@ -202,4 +202,22 @@ def _fail(cause: str) -> bytes:
 
 
 def _cause(error: BaseException) -> str:
-    return (getattr(error, "strerror", None) or str(error) or repr(error)).splitlines()[0].rstrip(":")
+    return (
+        (getattr(error, "strerror", None) or str(error) or repr(error)).splitlines()[0].rstrip(":")
+    )
+
+
+class EntryFinder:
+    """Finds entries again by their paths, opening each archive only once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, Entry] = {}
+
+    def find(self, path: str) -> Entry:
+        if path not in self._known:
+            container = next((p for p in (Path(path), *Path(path).parents) if p.exists()), None)
+            if container and container.is_file():
+                self._known |= {entry.path: entry for entry in list_entries([container])}
+        if path not in self._known:
+            raise PoolqaError(f"{path} is not there any more")
+        return self._known[path]

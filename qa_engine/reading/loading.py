@@ -5,9 +5,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from ..errors import PoolqaError
+from ..messages import few
 from ..work import Progress, Workers
 from .copies import merge_copies
 from .entities import ChainKey, Entity, closest_entity, find_entities, key_of
@@ -22,9 +23,12 @@ from .region import restrict
 from .targets import group_by_target
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Item = TypeVar("Item", bound=PathLike)
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
-_LOOKS_LIKE_STRUCTURE = re.compile(rb"(?:\A|[\r\n])(?:ATOM  |HETATM|PFRMAT +TS|CRYST1|_atom_site\.)")
+_LOOKS_LIKE_STRUCTURE = re.compile(
+    rb"(?:\A|[\r\n])(?:ATOM  |HETATM|PFRMAT +TS|CRYST1|_atom_site\.)"
+)
 _MODELCIF_ATTACHMENT = re.compile(r"ranked_\d+\.zip/", re.I)
 _HEADER_BYTES = 4096
 _FASTA_IDENTITY = 0.6
@@ -79,13 +83,20 @@ def load_pools(
     exclude, include : globs of files to leave out, and to keep even if they look like references
     region : score only this part, such as "A:10-200,B"
     """
-    given = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    given = as_list(paths)
     entries = list_entries(given)
     workers = Workers(threads, progress)
     where = few([os.fspath(path) for path in given])
     pools = pools_from(entries, where, workers, fasta=fasta, exclude=exclude, include=include)
     if len(pools) == 1 and given:
         pools[0].name = _name_after(given)
+    for pool in pools:
+        pool.inputs = {
+            "paths": [absolute(path) for path in given],
+            "fasta": fasta and absolute(fasta),
+            "exclude": as_list(exclude),
+            "include": as_list(include),
+        }
     return [restrict(pool, region) for pool in pools] if region else pools
 
 
@@ -114,7 +125,9 @@ def pools_from(
     if given:
         entity_of = _match_to_fasta(models, given)
         fitting = {m: None for m in models if any(key_of(c) in entity_of for c in m.chains)}
-        aside += [SetAside(m.source, f"no chain matches {fasta}") for m in models if m not in fitting]
+        aside += [
+            SetAside(m.source, f"no chain matches {fasta}") for m in models if m not in fitting
+        ]
         groups = [list(fitting)] if fitting else []
     else:
         entity_of = find_entities(models)
@@ -174,7 +187,7 @@ def _is_side_file(entry: Entry) -> bool:
 
 def _matches(entry: Entry, globs: Sequence[str]) -> bool:
     """A glob may match the file's name, with or without extensions, or the end of its path."""
-    for glob in [globs] if isinstance(globs, str) else globs:
+    for glob in as_list(globs):
         glob = glob.removeprefix("./").rstrip("/")
         if (
             any(fnmatch(name, glob) for name in (entry.name, stem_of(entry), entry.path))
@@ -197,7 +210,9 @@ def _describe_differences(pool: Pool) -> list[str]:
     kinds: dict[str, list[str]] = {}
     for model, naming in zip(pool.models, pool.namings, strict=True):
         held = Counter(entity for _, entity in naming)
-        placed = [(pool.entity_of[k], c) for c in model.chains if (k := key_of(c)) in pool.entity_of]
+        placed = [
+            (pool.entity_of[k], c) for c in model.chains if (k := key_of(c)) in pool.entity_of
+        ]
         for applies, kind in (
             (any(held[e] < n for e, n in enumerate(target.copies)), "lack some chains"),
             (any(held[e] > n for e, n in enumerate(target.copies)), "have extra chains"),
@@ -223,9 +238,30 @@ def _nothing_usable(where: str, aside: list[SetAside]) -> str:
     return f"no usable model: {first.source}: {first.reason}{more}"
 
 
-def few(names: Sequence[str], shown: int = 3) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more
+def as_list(values: Item | Iterable[Item]) -> list[Item]:
+    """Options that take several texts or paths also take one."""
+    return cast(
+        list[Item],
+        [values] if isinstance(values, str | os.PathLike) else list(cast(Iterable[Item], values)),
+    )
+
+
+def absolute(path: PathLike) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def with_models(pool: Pool, models: Sequence[Model]) -> Pool:
+    """A pool of other models of the same target: fewer, or some of them edited."""
+    entity_of = dict(pool.entity_of)
+    for chain in (chain for model in models for chain in model.chains):
+        if key_of(chain) not in entity_of and (
+            entity := closest_entity(chain, pool.target.entities, _FASTA_IDENTITY)
+        ):
+            entity_of[key_of(chain)] = entity
+    fresh = lay_out(models, entity_of, [e for e in pool.target.entities if e.copies])
+    fresh.name, fresh.inputs, fresh.set_aside = pool.name, pool.inputs, pool.set_aside
+    fresh.notes = _describe_differences(fresh)
+    return fresh
 
 
 def _name_after(paths: Sequence[PathLike]) -> str:
@@ -245,4 +281,5 @@ def _name_pools(pools: list[Pool]) -> None:
         options.append([name for name in names if name])
     shared = Counter(name for names in options for name in set(names))
     for number, (pool, names) in enumerate(zip(pools, options, strict=True), 1):
-        pool.name = next((name for name in names if shared[name] == 1), f"target_{number}")
+        fallback = f"{number}_{stem_of(pool.models[0].entry)[:40]}"
+        pool.name = next((name for name in names if shared[name] == 1), fallback)

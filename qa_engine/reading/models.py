@@ -1,12 +1,11 @@
 """A model as it is kept between passes: its chains' anchors and the way back to its file."""
 
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
-
-import numpy as np
 
 from ..errors import PoolqaError
 from ..work import Workers
@@ -25,6 +24,7 @@ class Model:
     chains: list[Chain]
     ligands: set[str]
     experimental: bool
+    checksum: str  # of the file's content
     origin: Origin = field(default_factory=Origin)
     name: str = ""
     copies: list[str] = field(default_factory=list)  # other files that hold this prediction
@@ -42,14 +42,35 @@ class SetAside:
     reason: str
     unreadable: bool = False
 
+    def as_row(self) -> dict[str, str]:
+        return {"source": self.source, "reason": self.reason}
+
 
 def read_models(entry: Entry, text: bytes) -> list[Model]:
     file = parse(text)
-    several = len(file.models) > 1
+    several, checksum = len(file.models) > 1, checksum_of(text)
     return [
-        Model(entry, n if several else None, found.chains, found.ligand_names(), file.experimental)
-        for n, found in enumerate(file.models, 1)
+        Model(entry, n if several else None, s.chains, s.ligand_names(), file.experimental, checksum)
+        for n, s in enumerate(file.models, 1)
     ]
+
+
+def checksum_of(text: bytes) -> str:
+    return f"crc32:{zlib.crc32(text):08x}"
+
+
+def read_unchanged(entry: Entry, checksum: str) -> bytes:
+    try:
+        text = entry.read()
+    except PoolqaError as error:
+        raise PoolqaError(f"{entry.path}: {error}") from error
+    if checksum_of(text) != checksum:
+        raise PoolqaError(f"{entry.path} has changed since it was read; load the pool again")
+    return text
+
+
+def structure_of(model: Model) -> Structure:
+    return parse(read_unchanged(model.entry, model.checksum)).models[(model.number or 1) - 1]
 
 
 def map_structures(
@@ -64,25 +85,12 @@ def map_structures(
         by_file[model.entry].append(index)
 
     def visit(entry: Entry) -> list[tuple[int, Result]]:
-        try:
-            found = parse(entry.read()).models
-        except PoolqaError as error:
-            raise PoolqaError(f"{entry.path}: {error}") from error
-        return [(i, function(i, _structure_of(models[i], found))) for i in by_file[entry]]
+        own = by_file[entry]
+        found = parse(read_unchanged(entry, models[own[0]].checksum)).models
+        return [(index, function(index, found[(models[index].number or 1) - 1])) for index in own]
 
     for results in workers.map(stage, visit, by_file):
         yield from results
-
-
-def _structure_of(model: Model, found: list[Structure]) -> Structure:
-    try:
-        structure = found[(model.number or 1) - 1]
-        anchors = [structure.xyz[structure.anchor_atoms[chain.residues]] for chain in model.chains]
-        if all(map(np.array_equal, anchors, (chain.anchors for chain in model.chains))):
-            return structure
-    except IndexError:
-        pass
-    raise PoolqaError(f"{model.source} has changed since it was read; load the pool again")
 
 
 def name_models(models: Sequence[Model]) -> None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -92,6 +92,7 @@ class Pool:
     entity_of: Mapping[ChainKey, Entity]
     name: str = "pool"
     region: Region | None = None
+    inputs: dict[str, Any] = field(default_factory=dict)  # the arguments that load it again
     notes: list[str] = field(default_factory=list)
     set_aside: list[SetAside] = field(default_factory=list)
 
@@ -110,7 +111,11 @@ class Pool:
         """For each model: its chain ids in file order, each with its entity's index."""
         index = {entity: n for n, entity in enumerate(self.target.entities)}
         return [
-            tuple((c.label, index[self.entity_of[k]]) for c in m.chains if (k := key_of(c)) in self.entity_of)
+            tuple(
+                (c.label, index[self.entity_of[k]])
+                for c in m.chains
+                if (k := key_of(c)) in self.entity_of
+            )
             for m in self.models
         ]
 
@@ -148,7 +153,11 @@ class Pool:
 
 
 def lay_out(
-    models: Sequence[Model], entity_of: Mapping[ChainKey, Entity], order: Sequence[Entity] = ()
+    models: Sequence[Model],
+    entity_of: Mapping[ChainKey, Entity],
+    order: Sequence[Entity] = (),
+    *,
+    reference_last: bool = False,
 ) -> Pool:
     """Lay each chain that has an entity on it. Entities come in `order`, then as first seen."""
     if len(models) > MAX_MODELS:
@@ -159,10 +168,12 @@ def lay_out(
             if entity := entity_of.get(key_of(chain)):
                 own.setdefault(entity, []).append(chain)
     entities = tuple(dict.fromkeys([*order, *(entity for own in held for entity in own)]))
-    counts = Counter(tuple(len(own.get(entity, ())) for entity in entities) for own in held)
-    usual = max(counts, key=lambda form: (counts[form], sum(form)))
+    forms = [tuple(len(own.get(entity, ())) for entity in entities) for own in held]
+    usual = max(
+        Counter(forms[: -1 if reference_last else None]).items(), key=lambda f: (f[1], sum(f[0]))
+    )[0]
     copies = tuple(max(count, e.copies) for count, e in zip(usual, entities, strict=True))
-    target = Target(entities, copies, tuple(map(max, zip(copies, *counts, strict=True))))
+    target = Target(entities, copies, tuple(map(max, zip(copies, *set(forms), strict=True))))
     if sum(target.slots) > MAX_CHAINS:
         raise PoolqaError(f"{sum(target.slots)} chains in one target; the limit is {MAX_CHAINS}")
 

@@ -123,7 +123,7 @@ LAYOUTS = (
         common_name=True,
     ),
     Layout("ClusPro", r"/model\.\d{3}\.(?P<sample>\d+)", plddt=False),
-    Layout("HADDOCK", header=rb"REMARK +HADDOCK", plddt=False, ranking="HADDOCK score"),
+    Layout("HADDOCK", header=rb"REMARK +HADDOCK", plddt=False, ranking="score"),
     Layout("HADDOCK", header=rb"FROM (?:rigidbody|flexref|emref|mdref)_\d", plddt=False),
     Layout("HADDOCK", r"/(?:rigidbody|flexref|emref|mdref)_(?P<sample>\d+)", plddt=False),
     Layout("CASP", header=rb"PFRMAT +TS", plddt=None),
@@ -147,6 +147,10 @@ class Origin:
     summaries: tuple[Entry, ...] = ()
     matrices: tuple[Entry, ...] = ()
     stated: dict[str, float] = field(default_factory=dict)  # confidences in the model's own file
+
+    @property
+    def ranking_label(self) -> str:
+        return f"{self.layout.predictor} {self.layout.ranking}"
 
 
 def stem_of(entry: Entry) -> str:
@@ -173,7 +177,9 @@ class Recogniser:
             if path is None:
                 if re.search(layout.header, header):
                     score = _HADDOCK_SCORE.search(header)
-                    return Origin(layout, stated={"ranking_score": float(score[1])} if score else {})
+                    return Origin(
+                        layout, stated={"ranking_score": float(score[1])} if score else {}
+                    )
                 continue
             match = path.search("/".join(["", *entry.folder.split("/")[-2:], stem]))
             if not match:
@@ -186,7 +192,9 @@ class Recogniser:
                 for names in (layout.summaries, layout.matrices)
             )
             if summaries or matrices or not layout.common_name:
-                seed, sample = (int(g) if (g := groups.get(n)) else None for n in ("seed", "sample"))
+                seed, sample = (
+                    int(g) if (g := groups.get(n)) else None for n in ("seed", "sample")
+                )
                 key = layout.key and f"{entry.folder}/{layout.key.format(**groups)}"
                 twin = twin or groups.get("twin") is not None
                 run = groups.get("run") or ""

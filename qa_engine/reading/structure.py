@@ -38,6 +38,7 @@ from .chains import (
 from .residues import AMINO_ACID, NUCLEOTIDE, OTHER, group_residues, residue_type
 
 _WATERS = [pack(name) for name in ("HOH", "WAT", "DOD", "TIP", "SOL", "H2O")]
+ADDRESS = [SEGMENT, CHAIN, NUMBER, INSERTION]
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -152,8 +153,20 @@ class Structure:
 
     def has_stacked_residues(self) -> bool:
         """Whether chains with the same id and numbers were sorted into each other."""
-        anchors = self.atom_labels[:, ATOM_NAME] == pack("CA")
-        return bool(anchors.sum() > 1.5 * (self.roles[:, role.CA] >= 0).sum())
+        alphas = (self.atom_labels[:, ATOM_NAME] == pack("CA")).sum()
+        addresses = self.labels[self.roles[:, role.CA] >= 0][:, ADDRESS]
+        distinct = 1 + (addresses[1:] != addresses[:-1]).any(axis=1).sum()
+        return bool(alphas > 1.2 * distinct + 2)
+
+    @cached_property
+    def segments(self) -> Array:
+        """Each residue's segment id; its chain's label if the file's ids do not tell chains apart."""
+        segments = self.labels[:, SEGMENT].copy()
+        ids = [tuple(self.labels[chain.residues[0], [CHAIN, SEGMENT]]) for chain in self.chains]
+        for chain, own in zip(self.chains, ids, strict=True):
+            if ids.count(own) > 1:
+                segments[chain.residues] = pack(chain.label)
+        return segments
 
 
 @dataclass(frozen=True)
@@ -180,7 +193,9 @@ def parse(text: bytes) -> StructureFile:
         raise PoolqaError("several residues share each chain id and number; give each chain an id")
     first_atom = text.find(b"\nATOM")
     header = text[:first_atom] if first_atom > 0 else text
-    return StructureFile(models, not text.startswith(b"ATOM") and bool(_EXPERIMENTAL.search(header)))
+    return StructureFile(
+        models, not text.startswith(b"ATOM") and bool(_EXPERIMENTAL.search(header))
+    )
 
 
 def _split_models(records: Records) -> list[Records]:

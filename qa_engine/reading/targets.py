@@ -40,7 +40,9 @@ def group_by_target(
             key=lambda lead: -len(counts[lead]),
         )
         # A part that several targets of a screen share belongs to none of them in particular.
-        if hosts and (len(hosts) == 1 or len(counts[hosts[0]]) >= _DOMINANT * len(counts[hosts[1]])):
+        if hosts and (
+            len(hosts) == 1 or len(counts[hosts[0]]) >= _DOMINANT * len(counts[hosts[1]])
+        ):
             pools[hosts[0]] += counts[form]
         else:
             pools[form] = list(counts[form])
@@ -50,7 +52,9 @@ def group_by_target(
     groups = sorted(pools.values(), key=len, reverse=True)
     if len(groups) > 1 and len(groups[1]) == 1 and len(groups[0]) >= _DOMINANT * (len(groups) - 1):
         groups, foreign = _settle_loners(groups[0], [model for (model,) in groups[1:]], entity_of)
-        aside += [SetAside(m.source, "a model of another molecule; score it alone") for m in foreign]
+        aside += [
+            SetAside(m.source, "a model of another molecule; score it alone") for m in foreign
+        ]
     order = {model: index for index, model in enumerate(models)}
     return [sorted(group, key=order.__getitem__) for group in groups], aside
 

@@ -9,9 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..arrays import Array
+from ..errors import PoolqaError
 from ..geometry.contacts import PlacedAtoms
 from ..geometry.neighbours import near_pairs
-from ..reading.confidence import Confidence
+from ..reading.confidence import Confidence, read_confidence
+from ..reading.models import structure_of
+from ..reading.pool import Pool
 from ..reading.structure import Structure
 
 IPSAE_CUTOFF = 10.0
@@ -32,7 +35,9 @@ def looks_like_plddt(structure: Structure, plddt: Array) -> bool | None:
     atoms, owner = structure.atoms_of(residues)
     outward = plddt[atoms] - plddt[anchors][owner]
     if outward.any():
-        outward = outward[(structure.backbone_atoms()[residues][owner] != atoms[:, None]).all(axis=1)]
+        outward = outward[
+            (structure.backbone_atoms()[residues][owner] != atoms[:, None]).all(axis=1)
+        ]
         if (outward < 0).sum() < 0.75 * len(outward):
             return False
     near = near_pairs(structure.xyz[anchors], np.arange(len(anchors)), 12.0).pairs
@@ -87,8 +92,23 @@ def chain_pair_scores(atoms: PlacedAtoms, confidence: Confidence, slot: Array) -
             terms = 1 / (1 + (pae[tokens[ends[:, 0]], tokens[ends[:, 1]]] / 10) ** 2)
             x = mean_plddt * summed(ends[:, 0], slot[ends[:, 1]], terms) / np.maximum(contacts, 1)
             x = np.maximum(x, x.T)
-            scores["pdockq2"] = (contacts > 0) * (1.31 / (1 + np.exp(-0.075 * (x - 84.733))) + 0.005)
+            scores["pdockq2"] = (contacts > 0) * (
+                1.31 / (1 + np.exp(-0.075 * (x - 84.733))) + 0.005
+            )
     return scores
+
+
+def model_pae(pool: Pool, name: str) -> Array:
+    """A model's PAE between its scored residues, in file order."""
+    if name not in pool.names:
+        raise PoolqaError("this model was left out of the scores")
+    index = pool.names.index(name)
+    rows = np.sort(pool.residues[index][pool.residues[index] >= 0])
+    model = pool.models[index]
+    found = read_confidence(model, structure_of(model), matrices=True)
+    if found.pae is None or found.token_of is None:
+        raise PoolqaError(next(iter(found.problems), "this model came without PAE"))
+    return found.pae[np.ix_(found.token_of[rows], found.token_of[rows])]
 
 
 def _ipsae(pae: Array, starts: Array, nucleic: Array) -> Array:
@@ -105,7 +125,9 @@ def _ipsae(pae: Array, starts: Array, nucleic: Array) -> Array:
 
 def _lis(pae: Array, starts: Array) -> Array:
     total, count = (
-        np.add.reduceat(np.add.reduceat(cells, starts, axis=1, dtype=np.float32), starts, dtype=float)
+        np.add.reduceat(
+            np.add.reduceat(cells, starts, axis=1, dtype=np.float32), starts, dtype=float
+        )
         for cells in (np.maximum(_LIS_CUTOFF - pae, 0), pae <= _LIS_CUTOFF)
     )
     one_way = total / _LIS_CUTOFF / np.maximum(count, 1)

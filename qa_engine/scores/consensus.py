@@ -54,13 +54,7 @@ def monomer_pss(pool: Pool, mapping: Array, workers: Workers) -> Array:
     return _mean(total, np.array(count - 1))
 
 
-def file_order(pool: Pool, model: int) -> Array:
-    """Each slot's rank among the model's chains in its file."""
-    chains = pool.models[model].chains
-    return np.array([chains.index(chain) if chain else 0 for chain in pool.chains[model]])
-
-
-def dimer_pss(
+def pairwise_dockq(
     pool: Pool,
     scorer: DockqScorer,
     near: Sequence[Array],
@@ -68,19 +62,26 @@ def dimer_pss(
     mapping: Array,
     workers: Workers,
 ) -> Array:
-    """Mean DockQ with each other model as the reference. One without an interface has no vote."""
+    """dockq[r, m]: of model m with model r as reference; NaN if r has no interface."""
     models = np.arange(len(pool))
-    # File order would make the score depend on it, so equal chains are told apart by slot.
-    order = np.arange(len(pool.target.slot_entity))
+    # Of two equal sides the later is the receptor: later by sequence, as file order must not count.
+    sequences = [pool.target.entities[entity].sequence for entity in pool.target.slot_entity]
+    order = np.argsort(np.argsort(sequences, kind="stable"))
 
     def vote(voter: int) -> Array:
         reference = scorer.reference(voter, near[voter], sides_of(voter), order)
         if len(reference.sides) == 0:
-            return np.zeros((2, len(pool)))
-        dockq = scorer.score(reference, models, mapping[voter]).mean(axis=1)
-        return np.stack([dockq, np.ones(len(pool))]) * (models != voter)
+            return np.full(len(pool), np.nan, np.float32)
+        return np.asarray(scorer.score(reference, models, mapping[voter]).mean(axis=1), np.float32)
 
-    return _mean(*sum(workers.map("Comparing interfaces", vote, range(len(pool))), np.zeros((2, 1))))
+    return np.array(list(workers.map("Comparing interfaces", vote, range(len(pool)))))
+
+
+def dimer_pss(dockq: Array) -> Array:
+    """Mean DockQ with each other model as the reference. One without an interface has no vote."""
+    votes = ~np.isnan(dockq.diagonal())
+    total = dockq.sum(axis=0, where=votes[:, None], dtype=float) - np.nan_to_num(dockq.diagonal())
+    return _mean(total, votes.sum() - votes)
 
 
 def residue_lddt(pool: Pool, mapping: Array, workers: Workers) -> Array:
@@ -125,4 +126,13 @@ def residue_error(pool: Pool, scorer: TMScorer, ranked: Array, workers: Workers)
         return np.stack([np.nan_to_num(s_score), ~np.isnan(s_score)])
 
     mean = _mean(*sum(workers.map("Estimating errors", vote, voters), np.zeros((2, 1, 1))))
-    return np.asarray(_ERROR_SCALE * np.sqrt(np.maximum(1 / np.maximum(mean, 1e-3) - 1, 0)), np.float32)
+    return np.asarray(
+        _ERROR_SCALE * np.sqrt(np.maximum(1 / np.maximum(mean, 1e-3) - 1, 0)), np.float32
+    )
+
+
+def interface_probability(pool: Pool, in_interface: Array) -> Array:
+    """For each interface residue: the share of the pool's copies of it that are in an interface."""
+    site = pool.target.site
+    share = _mean(*(np.bincount(site, m.sum(axis=0)) for m in (in_interface, pool.residues >= 0)))
+    return np.where(in_interface, share[site], np.nan).astype(np.float32)

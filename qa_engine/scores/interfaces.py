@@ -62,7 +62,9 @@ class PoolContacts:
 
     def common_types(self) -> list[tuple[int, int]]:
         present = self._best_by_type(self.sizes)
-        return [kind for kind, sizes in present.items() if (sizes > 0).mean() >= _COMMON_TYPE - 1e-9]
+        return [
+            kind for kind, sizes in present.items() if (sizes > 0).mean() >= _COMMON_TYPE - 1e-9
+        ]
 
     def icps(self, by_interface: Array, contact_map: ContactMap) -> Array:
         """The best copy of each common type that has a map, 0 if absent; averaged over types."""

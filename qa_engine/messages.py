@@ -1,0 +1,13 @@
+"""Small helpers for messages."""
+
+from collections.abc import Sequence
+
+
+def few(names: Sequence[str], shown: int = 3) -> str:
+    more = f" and {len(names) - shown} more" if len(names) > shown else ""
+    return ", ".join(names[:shown]) + more
+
+
+def printable(text: str) -> str:
+    """A file name must not move the cursor or colour the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

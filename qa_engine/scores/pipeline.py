@@ -1,0 +1,286 @@
+"""From a Pool to its Assessment."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..arrays import Array
+from ..assessment import Assessment
+from ..columns import CLUSTERS, FIXED
+from ..errors import PoolqaError
+from ..geometry.dockq import DockqScorer
+from ..geometry.tm_score import TMScorer
+from ..messages import few
+from ..predictions.contact_map import ContactMap
+from ..predictions.user_maps import read_user_maps
+from ..reading.loading import as_list
+from ..reading.pool import Pool
+from ..work import Workers
+from . import consensus, tables
+from .clusters import find_clusters
+from .interfaces import PoolContacts, describe_groups, parse_groups
+from .ranking import METHODS, check_weight, rank
+from .survey import Survey, survey
+
+_FROM_PAIRS = ("ipsae", "pdockq", "pdockq2", "lis")
+_STATED = ("ptm", "iptm", "ranking_score")
+_CONFIDENCES = ("plddt", "interface_plddt", *_STATED, *_FROM_PAIRS)
+_BLENDS = ("multicom", "multicom_rank")
+_COMPUTED = [name for name in (*METHODS, *CLUSTERS) if not name.startswith("true_")]
+
+
+def score_pool(
+    pool: Pool,
+    only: Sequence[str] | None,
+    method: str | None,
+    contacts: Sequence[str | os.PathLike[str]],
+    group: Sequence[str],
+    icps_weight: float,
+    workers: Workers,
+) -> Assessment:
+    """Takes the arguments of `assess`."""
+    check_weight(icps_weight)
+    method = method.strip().lower() if method else None
+    wanted = _wanted_columns(None if only is None else as_list(only), method)
+    run = _Run(pool, wanted, only is None, as_list(contacts), as_list(group), workers)
+    described = tables.describe_models(pool)
+    models = described if only is None else described[["model", "source"]]
+    models = models.assign(**run.model_scores())
+    result = rank(
+        Assessment(pool.name, pool.target.stoichiometry, pool.names, models), method, icps_weight
+    )
+    if only is None:
+        run.add_details(result)
+    known = [
+        name
+        for name in dict.fromkeys((*FIXED, *_COMPUTED))
+        if name in result.models or (only is None and name in FIXED)
+    ]
+    result.models = result.models.reindex(columns=list(dict.fromkeys([*known, *result.models])))
+    result.tm = run.pairwise[0] if "pairwise" in vars(run) else None
+    result.set_aside = [item.as_row() for item in pool.set_aside]
+    run.explain(result)
+    return result
+
+
+def _wanted_columns(only: list[str] | None, method: str | None) -> set[str]:
+    asked = [
+        name.strip().lower() for text in only or () for name in text.split(",") if name.strip()
+    ]
+    for name in [*asked, *([method] if method else [])]:
+        if name not in (*_COMPUTED, "quality", "rank"):
+            raise PoolqaError(f"there is no score {name!r}; choose from {', '.join(_COMPUTED)}")
+    wanted = set(_COMPUTED) if only is None else {*asked, *([method] if method else [])}
+    if not wanted or wanted & {*_BLENDS, "quality", "rank"}:
+        wanted |= {"pss", "icps"}
+    return wanted
+
+
+class _Run:
+    """Each intermediate result is computed when a wanted column first needs it."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        wanted: set[str],
+        detailed: bool,
+        maps: Sequence[str | os.PathLike[str]],
+        groups: Sequence[str],
+        workers: Workers,
+    ) -> None:
+        self.pool, self.wanted, self.detailed, self.workers = pool, wanted, detailed, workers
+        self.is_complex = len(pool.target.slot_entity) > 1
+        # Read first, so that a mistake in an option is reported before any long work.
+        self.user_maps = read_user_maps(pool, maps)
+        self.user_groups = parse_groups(pool, groups) if groups else None
+
+    def wants(self, *columns: str) -> bool:
+        return not self.wanted.isdisjoint(columns)
+
+    @cached_property
+    def scorer(self) -> TMScorer:
+        return TMScorer.of(self.pool.target, self.pool.anchors)
+
+    @cached_property
+    def pairwise(self) -> tuple[Array, Array]:
+        mappings = self.wants("monomer_pss", "dimer_pss", "mean_lddt", *CLUSTERS)
+        return self.scorer.all_pairs(self.workers, mappings=mappings)
+
+    @cached_property
+    def survey(self) -> Survey:
+        return survey(
+            self.pool,
+            self.workers,
+            labels=self.detailed,
+            dockq=self.is_complex and self.wants("dimer_pss", *CLUSTERS),
+            confidence=self.wants(*_CONFIDENCES),
+            matrices=self.is_complex and self.wants("icps", "ipsae", "pdockq2", "lis"),
+        )
+
+    @cached_property
+    def contacts(self) -> PoolContacts:
+        return PoolContacts(self.pool.target, [facts.contacts for facts in self.survey.facts])
+
+    @cached_property
+    def inner(self) -> Array:
+        """The types of interface that lie within one side."""
+        return self.contacts.settled_types() if self.user_groups is None else self.user_groups
+
+    @cached_property
+    def contact_map(self) -> ContactMap:
+        self.survey.evidence.fill(self.user_maps)
+        return self.user_maps
+
+    @cached_property
+    def probability(self) -> Array:
+        return self.contact_map.probability(self.contacts.places)
+
+    @cached_property
+    def dockq(self) -> Array | None:
+        facts, backbones, inner = self.survey.facts, self.survey.backbones, self.inner
+        if backbones is None:
+            return None
+        scorer = DockqScorer(self.pool.target, backbones, [own.dockq_contacts for own in facts])
+        self.survey.backbones = None  # the scorer has its own copy
+        near, contacts = [own.dockq_interface for own in facts], self.contacts
+        return consensus.pairwise_dockq(
+            self.pool,
+            scorer,
+            near,
+            lambda m: contacts.sides(m, inner),
+            self.pairwise[1],
+            self.workers,
+        )
+
+    @cached_property
+    def lddt(self) -> Array:
+        found = consensus.residue_lddt(self.pool, self.pairwise[1], self.workers)
+        return np.where(self.pool.residues >= 0, found, np.float32(np.nan))
+
+    @cached_property
+    def plddt(self) -> Array:
+        absent = np.full(self.pool.residues.shape[1], np.nan, np.float32)
+        return np.array([absent if f.plddt is None else f.plddt for f in self.survey.facts])
+
+    def contested(self, places: Array) -> Array:
+        entity = self.pool.target.slot_entity[self.pool.target.slot[places]]
+        return np.asarray(places[~self.inner[entity[:, 0], entity[:, 1]]])
+
+    def in_interface(self, *, contested: bool) -> Array:
+        """(models, index): whether a residue's CB lies within 8 Å of another chain's."""
+        marked = np.zeros(self.pool.residues.shape, bool)
+        for row, facts in zip(marked, self.survey.facts, strict=True):
+            row[self.contested(facts.beta_contacts) if contested else facts.beta_contacts] = True
+        return marked
+
+    def model_scores(self) -> dict[str, object]:
+        pool, scores = self.pool, dict[str, object]()
+        if self.wants("pss"):
+            scores["pss"] = consensus.pss(self.pairwise[0])
+        if self.is_complex:
+            scores |= self._complex_scores()
+        if self.wants("mean_lddt"):
+            scores["mean_lddt"] = _row_means(self.lddt)
+        if self.wants("coverage") and not self.detailed:
+            scores["coverage"] = tables.describe_models(pool)["coverage"]
+        if self.wants(*CLUSTERS):
+            scores |= find_clusters(self.pairwise[0], self.dockq if self.is_complex else None)
+        if self.wants("plddt"):
+            scores["plddt"] = _row_means(self.plddt)
+        for name in filter(self.wants, _STATED):
+            scores[name] = [facts.scalars.get(name, np.nan) for facts in self.survey.facts]
+        if self.wants("ranking_score"):
+            scores["ranking_score_type"] = [
+                model.origin.ranking_label if "ranking_score" in facts.scalars else ""
+                for model, facts in zip(pool.models, self.survey.facts, strict=True)
+            ]
+        return dict.fromkeys(self.wanted.intersection(_COMPUTED), np.nan) | scores
+
+    def _complex_scores(self) -> dict[str, object]:
+        scores: dict[str, object] = {}
+        if self.wants("icps"):
+            by_interface = self.contacts.interface_means(self.probability)
+            scores["icps"] = self.contacts.icps(by_interface, self.contact_map)
+        if self.wants("monomer_pss"):
+            scores["monomer_pss"] = consensus.monomer_pss(self.pool, self.pairwise[1], self.workers)
+        if self.wants("dimer_pss") and self.dockq is not None:
+            scores["dimer_pss"] = consensus.dimer_pss(self.dockq)
+        if self.wants("interface_size"):
+            scores["interface_size"] = [len(self.contested(f.contacts)) for f in self.survey.facts]
+        if self.wants("interface_plddt"):
+            at_interface = np.where(self.in_interface(contested=True), self.plddt, np.nan)
+            scores["interface_plddt"] = _row_means(at_interface)
+        for name in filter(self.wants, _FROM_PAIRS):
+            entity = self.pool.target.slot_entity
+            counted = np.triu(~self.inner[np.ix_(entity, entity)], 1)
+            scores[name] = [
+                np.fmax.reduce(facts.pair_scores[name][counted])
+                if name in facts.pair_scores
+                else np.nan
+                for facts in self.survey.facts
+            ]
+        return scores
+
+    def add_details(self, result: Assessment) -> None:
+        pool, facts, contacts = self.pool, self.survey.facts, self.contacts
+        ranked = pd.Index(pool.names).get_indexer(pd.Index(result.models["model"]))
+        onto_best = np.stack([np.arange(len(pool)), np.full(len(pool), ranked[0])], axis=1)
+        _, mapping, result.transforms = self.scorer.superpose(onto_best, self.workers)
+        result.frame = result.best
+        values = {"lddt": self.lddt, "plddt": self.plddt}
+        if self.is_complex:
+            in_interface = self.in_interface(contested=False)
+            values["interface"] = consensus.interface_probability(pool, in_interface)
+            icps = contacts.interface_means(self.probability)
+            result.interfaces = tables.interface_table(pool, facts, contacts, icps, self.inner)
+            result.contacts = tables.contact_table(
+                pool, facts, contacts, self.probability, self.inner
+            )
+            result.contact_map = tables.map_table(pool, self.contact_map)
+        else:
+            values["error"] = consensus.residue_error(pool, self.scorer, ranked, self.workers)
+        result.residues = tables.residue_table(pool, facts, values)
+        result.chains = tables.chain_table(pool, mapping, ranked[0])
+        result.sequences = tables.sequence_table(pool)
+
+    def explain(self, result: Assessment) -> None:
+        """Say what was decided, and why a score is empty."""
+        pool, notes = self.pool, list(self.pool.notes)
+        if len(pool) < 3 and self.wants("pss"):
+            notes.append(f"Consensus cannot rank a pool of {('one', 'two')[len(pool) - 1]}.")
+        if self.is_complex and "inner" in vars(self) and self.inner.any():
+            result.groups = describe_groups(pool, self.inner)
+            why = "" if self.user_groups is not None else (
+                ": that interface is the same in nearly every model (--group overrides this)"
+            )  # fmt: skip
+            notes.append(f"Chains {' and '.join(result.groups)} count as one side{why}.")
+        if self.is_complex and self.wants("icps"):
+            result.contact_source = self.contact_map.source
+            notes += self._icps_notes()
+        if "survey" in vars(self):
+            problems = dict.fromkeys(p for facts in self.survey.facts for p in facts.problems)
+            notes += [f"Confidences left out: {problem}." for problem in problems]
+        result.notes = notes
+
+    def _icps_notes(self) -> list[str]:
+        common, labels = self.contacts.common_types(), self.pool.entity_labels
+        if not self.contact_map.blocks:
+            return [
+                "icps is empty: the pool has no PAE, and no contact map was given (--contacts)."
+            ]
+        notes = [f"Contact probabilities: {self.contact_map.source}."]
+        lacking = [
+            f"{labels[a]}-{labels[b]}" for a, b in common if (a, b) not in self.contact_map.blocks
+        ]
+        if lacking:
+            notes.append(f"icps leaves out the interfaces without a map: {few(lacking)}.")
+        if not common:
+            notes.append("icps is empty: no interface is found in 20% of the models.")
+        return notes
+
+
+def _row_means(values: Array) -> Array:
+    return pd.DataFrame(values).astype(float).mean(axis=1).to_numpy()

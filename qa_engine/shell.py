@@ -1,0 +1,151 @@
+"""What each `poolqa` subcommand does."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+import pandas as pd
+
+from .errors import PoolqaError
+from .evaluation import compare as truth
+from .messages import few, printable
+from .reading.loading import load_pools
+from .reading.pool import Pool
+from .reporting import text
+from .reporting.csv_text import to_csv
+from .reporting.output_folder import FORMAT_VERSION, check_free, write_folder, write_new_or_alike
+from .reporting.results import summary, write_results
+from .scoring import assess
+from .work import Progress
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress as Bar
+
+    with Bar(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Reading", total=None)
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if done == 0:
+                bar.reset(task, total=total, description=stage)
+            bar.update(task, completed=done)
+
+        yield show
+
+
+def _load(options: Namespace, progress: Progress | None) -> list[Pool]:
+    return load_pools(
+        options.paths, fasta=options.fasta, exclude=options.exclude, include=options.include,
+        region=options.region, threads=options.threads, progress=progress,
+    )  # fmt: skip
+
+
+def _report_set_aside(pools: list[Pool]) -> None:
+    if items := [item.as_row() for item in pools[0].set_aside]:
+        print(text.describe_set_aside(items), file=sys.stderr)
+
+
+def score(options: Namespace) -> None:
+    if options.out:
+        check_free(Path(options.out), ["scores.csv", "summary.csv"])
+    with _progress_bar() as progress:
+        pools, results = _load(options, progress), []
+        for pool in pools:
+            result = assess(
+                pool, only=options.only, method=options.method, contacts=options.contacts,
+                group=options.group, icps_weight=options.icps_weight, reference=options.reference,
+                threads=options.threads, progress=progress,
+            )  # fmt: skip
+            results.append(result)
+    _report_set_aside(pools)
+    if options.out:
+        write_results(results, options.out)
+    if options.report:
+        from .reporting.html import write_report
+
+        write_report(results, options.report)
+    if len(results) == 1:
+        print(text.describe(results[0], options.top or None))
+    else:
+        table = summary(results)
+        columns = ["target", "stoichiometry", "models", "model", *text.headline_columns(table)]
+        print(f"{len(results)} targets, and the best model of each\n")
+        print(text.format_table(table[list(dict.fromkeys(columns))]), end="\n\n")
+        targets_of: dict[str, list[str]] = {}
+        for result in results:
+            for note in result.notes:
+                targets_of.setdefault(note, []).append(result.name)
+        for note, names in targets_of.items():
+            print(printable(f"{few(names)}: {note}"))
+    print(f"Results are in {options.out}" if options.out else "Add --out DIR to keep the results.")
+
+
+def compare(options: Namespace) -> None:
+    with _progress_bar() as progress:
+        pools = _load(options, progress)
+        tables = [
+            truth.compare(
+                pool, options.reference, group=options.group, capri_peptide=options.capri_peptide,
+                threads=options.threads, progress=progress,
+            )
+            for pool in pools
+        ]  # fmt: skip
+    _report_set_aside(pools)
+    table = pd.concat(tables, ignore_index=True)
+    if options.out:
+        write_new_or_alike(Path(options.out), to_csv(table), b"model,tm,gdt_ts,")
+    print(text.format_table(table.drop(columns="dockq_mapping")), end="\n\n")
+    notes = [
+        n for pool, own in zip(pools, tables, strict=True) for n in pool.notes + own.attrs["notes"]
+    ]
+    print("\n".join(map(printable, dict.fromkeys(notes))))
+
+
+def view(options: Namespace) -> int:
+    for path in options.paths:
+        if not os.path.exists(path):
+            raise PoolqaError(f"{path}: no such file or folder")
+    return _start_pymol(vars(options))
+
+
+def _start_pymol(request: dict[str, object]) -> int:
+    if find_spec("pymol") is None:
+        raise PoolqaError("PyMOL is not installed here; install poolqa with its [pymol] extra")
+    # The request travels as JSON, so that no file name is ever read as a PyMOL command.
+    environment = {**os.environ, "POOLQA_VIEW": json.dumps(request)}
+    if find_spec("PySide6"):  # PyMOL would prefer a stray PyQt5, some of which crash it
+        environment.setdefault("QT_API", "pyside6")
+    start = "/import poolqa.launch; poolqa.launch.view()"
+    return subprocess.call([sys.executable, "-m", "pymol", "-q", "-d", start], env=environment)
+
+
+def demo(options: Namespace) -> int | None:
+    from .cli import main
+    from .demo import NOTICE, demo_files
+
+    files = demo_files()
+    print(NOTICE, end="\n\n")
+    with tempfile.TemporaryDirectory() as temporary:
+        models = Path(options.out, "models") if options.out else Path(temporary, "demo")
+        write_folder(models, files, {"format_version": FORMAT_VERSION, "about": NOTICE})
+        arguments = [str(models), "--contacts", str(models / "contacts.rr")]
+        status = main(
+            [
+                "score",
+                *arguments,
+                *(["--out", str(Path(options.out, "results"))] if options.out else []),
+            ]
+        )
+        return main(["view", *arguments]) if options.view and not status else status
