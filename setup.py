@@ -14,7 +14,7 @@ setup(
         "qa_engine": "qa_engine",
         "poolqa": "plugin",
         "poolqa.icons": "icons",
-        "pmg_tk.startup.poolqa_autoload": "autoload",
+        "pmg_tk.startup.poolqa_autoload": "distribution/autoload",
     },
     package_data={"poolqa.icons": ["*.svg"]},
 )

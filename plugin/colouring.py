@@ -49,7 +49,13 @@ def colour(
     if score not in (*choices, "lddt", "quality"):
         raise PoolqaError(f"no {by} has a value for {score}; choose from {', '.join(choices)}")
     colormap(palette)
-    pool.view.colour = {"score": score, "by": by, "palette": palette, "minimum": minimum, "maximum": maximum}
+    pool.view.colour = {
+        "score": score,
+        "by": by,
+        "palette": palette,
+        "minimum": minimum,
+        "maximum": maximum,
+    }
     paint(pool, pool.objects())
     legend.update(keys(pool))
 
@@ -70,11 +76,16 @@ def key(pool: OpenPool) -> Scale | Categories | None:
         title, worst, best = RESIDUE_SCORES[score]
     else:
         title = f"quality ({result.method})" if score == "quality" else score
-        worst, best = np.nan_to_num([result.models[score].min(), result.models[score].max()]).tolist()
+        worst, best = np.nan_to_num(
+            [result.models[score].min(), result.models[score].max()]
+        ).tolist()
         if lower_is_better(result.models, score):
             worst, best = best, worst
     low, high = sorted((worst, best))
-    low, high = (end if choice[name] is None else choice[name] for name, end in (("minimum", low), ("maximum", high)))
+    low, high = (
+        end if choice[name] is None else choice[name]
+        for name, end in (("minimum", low), ("maximum", high))
+    )
     return Scale(title, choice["palette"], *((low, high) if worst <= best else (high, low)))
 
 
@@ -82,7 +93,11 @@ def keys(pool: OpenPool) -> list[Scale | Categories]:
     from .contact_lines import key as contact_key
 
     rivals = pool.view.shown[1:]
-    overlay = Categories("Overlaid", {m[-28:]: rival_colour(n) for n, m in enumerate(rivals)}) if rivals else None
+    overlay = (
+        Categories("Overlaid", {m[-28:]: rival_colour(n) for n, m in enumerate(rivals)})
+        if rivals
+        else None
+    )
     return [found for found in (key(pool), contact_key(pool), overlay) if found]
 
 
@@ -106,10 +121,16 @@ def paint(pool: OpenPool, objects: dict[str, str]) -> None:
     otherwise = dict.fromkeys(objects.values(), DIRECT_RGB + NO_VALUE)
     if choice["by"] == "model":
         table = result.models[result.models["model"].isin(list(objects))]
-        values = table[score].to_numpy(float, na_value=np.nan) if score in table else np.full(len(table), np.nan)
+        values = (
+            table[score].to_numpy(float, na_value=np.nan)
+            if score in table
+            else np.full(len(table), np.nan)
+        )
         otherwise |= zip(table["model"].map(objects), colours(values), strict=True)
     else:
-        for model, own in scene.addresses(pool, objects, "place" if score == "chain" else score).items():
+        for model, own in scene.addresses(
+            pool, objects, "place" if score == "chain" else score
+        ).items():
             values = pd.Series(list(own.values())).to_numpy()
             if score == "chain":
                 values = result.target.slot_entity[result.target.slot[values]] % len(CATEGORIES) + 1

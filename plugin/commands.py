@@ -40,7 +40,12 @@ def _optional_number(value: object, name: str) -> float | None:
 
 @command()
 def qa_load(
-    *paths: str, name: str = "", fasta: str = "", exclude: str = "", include: str = "", limit: Any = None
+    *paths: str,
+    name: str = "",
+    fasta: str = "",
+    exclude: str = "",
+    include: str = "",
+    limit: Any = None,
 ) -> list[str]:
     """
     DESCRIPTION
@@ -208,7 +213,9 @@ def qa_color(
     from .colouring import colour
 
     limits = _optional_number(minimum, "minimum"), _optional_number(maximum, "maximum")
-    colour(_pool(pool), score.strip().lower() or "residue", by.lower(), palette or "quality", *limits)
+    colour(
+        _pool(pool), score.strip().lower() or "residue", by.lower(), palette or "quality", *limits
+    )
 
 
 @command(lambda: [*STEPS, "off", *_objects()])
@@ -296,7 +303,9 @@ def qa_show(
 
 
 @command(lambda: ["keep", "reject", "clear", "note"], _objects)
-def qa_mark(mark: str, *models: str, cluster: Any = None, note: str | None = None, pool: str = "") -> int:
+def qa_mark(
+    mark: str, *models: str, cluster: Any = None, note: str | None = None, pool: str = ""
+) -> int:
     """
     DESCRIPTION
 
@@ -325,7 +334,13 @@ def qa_mark(mark: str, *models: str, cluster: Any = None, note: str | None = Non
 
 @command(None, lambda: ["csv", "casp", "casp2", "html", "png", "pml", "kept", "results"])
 def qa_export(
-    path: str, format: str = "", *, quality: str = "none", width: Any = 1800, overwrite: Any = 0, pool: str = ""
+    path: str,
+    format: str = "",
+    *,
+    quality: str = "none",
+    width: Any = 1800,
+    overwrite: Any = 0,
+    pool: str = "",
 ) -> str:
     """
     DESCRIPTION

@@ -8,7 +8,7 @@ from qa_engine.reporting.palettes import CONTACTS, Scale
 from . import scene
 from .state import TAG, OpenPool
 
-_THINNEST, _THICKEST = 0.06, 0.45  # Å
+_THINNEST, _THICKEST = 0.04, 0.3  # Å
 _LOWEST_TOP = 0.1
 
 
@@ -23,7 +23,11 @@ def key(pool: OpenPool) -> Scale | None:
     if pool.view.contacts is None or result.contacts.empty:
         return None
     column = _column(pool)
-    title = f"Contact probability ({result.contact_source[:44]})" if column == "probability" else "Contact frequency in the pool"
+    title = (
+        f"Contact probability ({result.contact_source[:44]})"
+        if column == "probability"
+        else "Contact frequency in the pool"
+    )
     highest = np.nan_to_num(result.contacts[column].max())
     return Scale(title, CONTACTS, 0.0, max(float(np.ceil(10 * highest) / 10), _LOWEST_TOP))
 
@@ -43,10 +47,15 @@ def draw(pool: OpenPool) -> int:
     model = options["model"]
     name, column = pool.objects().get(model), _column(pool)
     rows = pool.scores.rows("contacts", model)
-    rows = rows[(rows["contested"] | options.get("all", False)) & ~(rows[column] < options.get("threshold", 0))]
+    rows = rows[
+        (rows["contested"] | options.get("all", False))
+        & ~(rows[column] < options.get("threshold", 0))
+    ]
     if name is None or rows.empty:
         return 0
-    ends = scene.anchors(pool, {model: name})[0][rows[["place_a", "place_b"]].to_numpy()].reshape(-1, 6)
+    ends = scene.anchors(pool, {model: name})[0][rows[["place_a", "place_b"]].to_numpy()].reshape(
+        -1, 6
+    )
     values = rows[column].to_numpy(float)
     radii = _THINNEST + (_THICKEST - _THINNEST) * np.nan_to_num(values) / scale.best
     rgb = (scale.colours(values)[:, None] >> [16, 8, 0] & 255) / 255

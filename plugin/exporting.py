@@ -13,7 +13,12 @@ from qa_engine import Assessment, PoolqaError, write_results
 from qa_engine.reporting.casp import casp_qa
 from qa_engine.reporting.csv_text import to_csv
 from qa_engine.reporting.model_files import model_file
-from qa_engine.reporting.output_folder import FORMAT_VERSION, write_file, write_folder, write_new_or_alike
+from qa_engine.reporting.output_folder import (
+    FORMAT_VERSION,
+    write_file,
+    write_folder,
+    write_new_or_alike,
+)
 from qa_engine.reporting.palettes import Scale, as_hex, colormap
 
 from . import colouring, legend, scene
@@ -21,7 +26,16 @@ from .opening import model_text
 from .state import OpenPool
 from .syntax import command_line, say
 
-_BY_EXTENSION = {".csv": "csv", ".txt": "casp", ".qa": "casp", ".html": "html", ".htm": "html", ".png": "png", ".pml": "pml", "": "results"}
+_BY_EXTENSION = {
+    ".csv": "csv",
+    ".txt": "casp",
+    ".qa": "casp",
+    ".html": "html",
+    ".htm": "html",
+    ".png": "png",
+    ".pml": "pml",
+    "": "results",
+}
 _SIGNATURES = {
     "csv": b"model,rank,quality,fold_quality",
     "casp": b"AUTHOR poolqa",
@@ -41,9 +55,13 @@ def export(pool: OpenPool, path: str, kind: str, quality: str, width: int, overw
         write_results(_with_marks(pool), target)
     elif kind in _SIGNATURES:
         content = _content(pool, kind, width)
-        write_file(target, content) if overwrite else write_new_or_alike(target, content, _SIGNATURES[kind])
+        write_file(target, content) if overwrite else write_new_or_alike(
+            target, content, _SIGNATURES[kind]
+        )
     else:
-        raise PoolqaError(f"say which format {path} is to have: {', '.join(_SIGNATURES)}, kept or results")
+        raise PoolqaError(
+            f"say which format {path} is to have: {', '.join(_SIGNATURES)}, kept or results"
+        )
     say(f"Wrote {target}")
     return str(target)
 
@@ -84,7 +102,9 @@ def _kept_files(pool: OpenPool, form: str) -> dict[str, bytes]:
                     raise
         if name and not text:  # edited, or its file is gone
             text = scene.object_entry(name).read()
-        content, extension = model_file(text, number, pool.scores.rows("residues", model), quality, form)
+        content, extension = model_file(
+            text, number, pool.scores.rows("residues", model), quality, form
+        )
         files[scene.unused_name(re.sub(r"\W+", "_", model), taken) + extension] = content
     return files | {"kept.csv": to_csv(kept.assign(file=list(files)))}
 
@@ -117,12 +137,16 @@ def _figure(pool: OpenPool, width: int) -> bytes:
     figure = Figure(figsize=(inches, height), dpi=width / inches)
     figure.figimage(image, yo=round(strip * figure.dpi), zorder=-1)
     for number, key in enumerate(keys):
-        axes = figure.add_axes(((number + 0.08) / len(keys), 0.3 / height, 0.84 / len(keys), 0.13 / height))
+        axes = figure.add_axes(
+            ((number + 0.08) / len(keys), 0.3 / height, 0.84 / len(keys), 0.13 / height)
+        )
         axes.set_title(key.title, fontsize=8, parse_math=False)
         axes.tick_params(labelsize=7, left=False, labelleft=False)
         if isinstance(key, Scale):
             extent = (key.worst, key.best + 1e-9, 0, 1)
-            axes.imshow([np.linspace(0, 1, 256)], colormap(key.palette), aspect="auto", extent=extent)
+            axes.imshow(
+                [np.linspace(0, 1, 256)], colormap(key.palette), aspect="auto", extent=extent
+            )
         else:
             places = range(len(key.colours))
             axes.bar(places, 1, 1, color=[as_hex(colour) for colour in key.colours.values()])
@@ -137,15 +161,27 @@ def _script(pool: OpenPool) -> str:
     lines = [f"{_SIGNATURES['pml'].decode()}: run this to rebuild the view.", "import poolqa"]
 
     def add(name: str, /, *args: object, **options: object) -> None:
-        texts = {k: "|".join(v) if isinstance(v, list) else v for k, v in options.items() if v not in (None, "", [])}
+        texts = {
+            k: "|".join(v) if isinstance(v, list) else v
+            for k, v in options.items()
+            if v not in (None, "", [])
+        }
         lines.append(command_line(name, args, texts))
 
     if inputs.get("demo"):
         add("qa_demo", limit=stored.limit)
     elif inputs:
-        add("qa_load", *inputs["paths"], name=pool.name, limit=stored.limit, **{k: inputs[k] for k in ("fasta", "exclude", "include")})
+        add(
+            "qa_load",
+            *inputs["paths"],
+            name=pool.name,
+            limit=stored.limit,
+            **{k: inputs[k] for k in ("fasta", "exclude", "include")},
+        )
     else:
-        raise PoolqaError("this pool was made from objects, which a script cannot load; save a .pse")
+        raise PoolqaError(
+            "this pool was made from objects, which a script cannot load; save a .pse"
+        )
     options = {k: v for k, v in stored.options.items() if k not in ("rejected", "region_of")}
     add("qa_score", **options)
     # The scores are to leave out the models that they leave out now, whatever is marked since.

@@ -20,12 +20,14 @@ def run(call: Call) -> Any:
     print(f"PyMOL>{line}")
     result = getattr(commands, name)(*args, **options)
     # Each line brings its own import, since a log may be opened at any time.
-    cmd.log(f"/import poolqa\n{line}\n", f"import poolqa\npoolqa.{name}(*{args!r}, **{options!r})\n")
+    cmd.log(
+        f"/import poolqa\n{line}\n", f"import poolqa\npoolqa.{name}(*{args!r}, **{options!r})\n"
+    )
     return result
 
 
 def present(names: list[str], scoring: dict[str, object]) -> None:
-    """Score some pools, and leave the best model of the first on screen, coloured, with contacts."""
+    """Score some pools, and show the best model of the first, coloured and with its contacts."""
     from .state import pools
 
     for name in reversed(names):
@@ -46,6 +48,8 @@ def view() -> None:
         return {key: request[key] for key in keys if request[key] not in (None, [])}
 
     names = run(("qa_load", tuple(request["paths"]), options("fasta", "exclude", "include")))
-    present(names, options("method", "contacts", "weight", "region", "group", "reference", "threads"))
+    present(
+        names, options("method", "contacts", "weight", "region", "group", "reference", "threads")
+    )
     if "pmg_qt.pymol_qt_gui" in sys.modules:
         commands.qa_gui()

@@ -16,9 +16,10 @@ from . import scene
 from .state import TAG
 
 _TAG = 32_767  # below every pool's tags
-_MARGIN, _LINE, _LETTER, _SWATCH, _STEPS = 10, 18, 8, 10, 16  # pixels; and colours in a bar
+_CORNER = (-0.97, -0.97, 0.0)
+_STEPS = 16  # colours in a bar
 _TEXT_COLOUR = -6  # PyMOL's "front": whatever contrasts with the background
-_drawn: list[tuple[str, int, int, int]] = []
+_drawn: list[tuple[str, int]] = []
 
 
 class Categories(NamedTuple):
@@ -27,7 +28,9 @@ class Categories(NamedTuple):
 
 
 def find() -> list[str]:
-    return [n for n in cmd.get_names("public_nongroup_objects") if cmd.get_setting_int(TAG, n) == _TAG]
+    return [
+        n for n in cmd.get_names("public_nongroup_objects") if cmd.get_setting_int(TAG, n) == _TAG
+    ]
 
 
 def erase() -> None:
@@ -36,27 +39,28 @@ def erase() -> None:
 
 
 def _pieces(key: Scale | Categories) -> list[tuple[str, int, int]]:
-    """Text, colour and width of each piece of a key's second line."""
+    """Text, colour and width in spaces of each piece of a key's second line."""
     if isinstance(key, Categories):
         return [
             piece
             for name, colour in key.colours.items()
-            for piece in (("█", 0x40000000 + colour, 14), (name, _TEXT_COLOUR, _LETTER * len(name) + 10))
+            for piece in (("█", 0x40000000 + colour, 3), (name, _TEXT_COLOUR, 2 * len(name) + 3))
         ]
     colours = key.colours(np.linspace(key.worst, key.best, _STEPS)) + 0x40000000
     worst, best = (f"{value:.3g}" for value in (key.worst, key.best))
-    swatches = [("█", int(colour), _SWATCH) for colour in colours]
-    return [(worst, _TEXT_COLOUR, _LETTER * len(worst) + 6), *swatches, (f" {best}", _TEXT_COLOUR, 0)]
+    swatches = [("█", int(colour), 2) for colour in colours]
+    return [(worst, _TEXT_COLOUR, 2 * len(worst) + 1), *swatches, (f"  {best}", _TEXT_COLOUR, 0)]
 
 
 def update(keys: Sequence[Scale | Categories]) -> None:
+    # All start in one corner and are placed by spaces and empty lines, which suits any image size.
     labels = []
     for row, key in enumerate(reversed(keys)):
-        x, y = _MARGIN, _MARGIN + row * (2 * _LINE + 6)
-        labels.append((key.title, _TEXT_COLOUR, x, y + _LINE))
+        below, indent = "\n " * 2 * row, 0
+        labels.append((f"{key.title}{below}\n ", _TEXT_COLOUR))
         for text, colour, width in _pieces(key):
-            labels.append((text, colour, x, y))
-            x += width
+            labels.append((" " * indent + text + below, colour))
+            indent += width
     # Its atoms lie in the middle of the view, where they upset no zoom and are never clipped.
     centre, existing = cmd.get_position(), find()
     if existing and _drawn == labels:
@@ -69,19 +73,22 @@ def update(keys: Sequence[Scale | Categories]) -> None:
     model = models.Indexed()
     for number in range(len(labels)):
         atom = Atom()
-        atom.name, atom.symbol, atom.resn, atom.resi, atom.hetatm = "PS", "PS", "PSD", str(number), 1
+        atom.name, atom.symbol, atom.resn, atom.resi, atom.hetatm = (
+            "PS",
+            "PS",
+            "PSD",
+            str(number),
+            1,
+        )
         atom.coord = centre
         model.add_atom(atom)
     name = scene.unused_name("qa_legend")
     cmd.load_model(model, name, zoom=0)
     for setting, value in {
-        TAG: _TAG, "label_relative_mode": 2, "label_position": [1, 1, 0], "label_size": 14,
+        TAG: _TAG, "label_relative_mode": 1, "label_screen_point": list(_CORNER),
+        "label_position": [1, 1, 0], "label_size": 14,
         "label_font_id": 5, "float_labels": 1, "label_outline_color": -1,
     }.items():  # fmt: skip
         cmd.set(setting, value, name)
-    cmd.alter(
-        f"model {name}",
-        "label, s.label_color = labels[resv][:2]; s.label_screen_point = (*labels[resv][2:], 0)",
-        space={"labels": labels},
-    )
+    cmd.alter(f"model {name}", "label, s.label_color = labels[resv]", space={"labels": labels})
     cmd.show_as("labels", name)

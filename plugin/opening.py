@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pymol import cmd
 
@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 _RESIDUES_LOADED = 120_000
 _DEMO = "demo:"
+_DEMO_MAP = f"{_DEMO}/contacts.rr"
 
 
 def workers(threads: int | None = None) -> Workers:
@@ -41,14 +42,21 @@ def _expand(paths: Sequence[str]) -> list[str]:
 
 
 def open_paths(
-    paths: Sequence[str], name: str, fasta: str, exclude: list[str], include: list[str], limit: float | None
+    paths: Sequence[str],
+    name: str,
+    fasta: str,
+    exclude: list[str],
+    include: list[str],
+    limit: float | None,
 ) -> list[str]:
     paths = _expand(paths)
     manifest = read_manifest(Path(paths[0])) if len(paths) == 1 else None
     if manifest and ("tables" in manifest or "folders" in manifest):
         results = read_results(paths[0])
         return [_open_result(result, name, limit, len(results)) for result in results[::-1]][::-1]
-    found = load_pools(paths, fasta=fasta or None, exclude=exclude, include=include, progress=progress.get())
+    found = load_pools(
+        paths, fasta=fasta or None, exclude=exclude, include=include, progress=progress.get()
+    )
     return _open_pools(found, name, limit)
 
 
@@ -58,6 +66,7 @@ def open_demo(limit: float | None) -> list[str]:
     pool = _demo_pool()
     pool.notes.append(NOTICE)
     names = _open_pools([pool], "demo", limit)
+    pools().get().stored.options["contacts"] = [_DEMO_MAP]
     say(NOTICE)
     return names
 
@@ -65,10 +74,23 @@ def open_demo(limit: float | None) -> list[str]:
 def _demo_pool() -> Pool:
     from qa_engine.demo import demo_files
 
-    files = (Entry.in_memory(f"{_DEMO}/{n}", text) for n, text in demo_files().items() if n.endswith(".cif"))
+    files = (
+        Entry.in_memory(f"{_DEMO}/{n}", text)
+        for n, text in demo_files().items()
+        if n.endswith(".cif")
+    )
     (pool,) = pools_from(files, "the demo", workers())
     pool.inputs = {"demo": True}
     return pool
+
+
+def contact_maps(specs: Sequence[str]) -> list[str | Entry]:
+    """The demo's map is no file."""
+    if _DEMO_MAP not in specs:
+        return list(specs)
+    from qa_engine.demo import demo_files
+
+    return [Entry.in_memory(s, demo_files()["contacts.rr"]) if s == _DEMO_MAP else s for s in specs]
 
 
 def _limit(asked: float | None, residues: int, targets: int) -> int:
@@ -77,7 +99,9 @@ def _limit(asked: float | None, residues: int, targets: int) -> int:
 
 def _register(pool: Pool, name: str, limit: int) -> OpenPool:
     models = {model.name: [model.source, model.checksum] for model in pool.models}
-    return OpenPool(Stored(scene.unused_name(name or pool.name), models, pool.inputs, limit), None, pool)
+    return OpenPool(
+        Stored(scene.unused_name(name or pool.name), models, pool.inputs, limit), None, pool
+    )
 
 
 def _open_pools(found: list[Pool], name: str, limit: float | None) -> list[str]:
@@ -90,6 +114,7 @@ def _open_pools(found: list[Pool], name: str, limit: float | None) -> list[str]:
         first = pool.names if len(pool) <= most else pool.names[:1]
         was_empty = not cmd.get_names("public_objects")
         objects = load_objects(opened, first, enable=True)
+        cmd.group(opened.name, action="open")
         pools().add(opened)
         if was_empty:
             cmd.zoom(objects[first[0]])
@@ -113,6 +138,7 @@ def _open_result(result: Assessment, name: str, limit: float | None, targets: in
             texts |= {str(model): text for model, text in table[column].items() if text}
     opened = OpenPool(stored, result)
     cmd.group(opened.name)
+    cmd.group(opened.name, action="open")
     pools().add(opened)
     try:
         load_objects(opened, result.models["model"].tolist()[:most], enable=True)
@@ -131,7 +157,9 @@ def adopt_objects(names: list[str]) -> OpenPool:
     (pool,) = found
     pool.name, pool.inputs = "pool", {}
     opened = _register(pool, "", _limit(None, len(pool.target.slot), 1))
-    owned = {model.name: model.entry.path.partition("/")[2] for model in pool.models if not model.number}
+    owned = {
+        model.name: model.entry.path.partition("/")[2] for model in pool.models if not model.number
+    }
     for other in pools().all():  # an object can be in one pool only
         if set(other.objects().values()) & set(owned.values()):
             _hand_over(other, opened, owned)
@@ -222,10 +250,14 @@ def source_pool(pool: OpenPool) -> Pool:
         else:
             objects = pool.objects()
             paths = {m: source.partition("#")[0] for m, (source, _) in pool.stored.models.items()}
-            ensembles = {p.partition("/")[2] for m, p in paths.items() if "#" in pool.stored.models[m][0]}
+            ensembles = {
+                p.partition("/")[2] for m, p in paths.items() if "#" in pool.stored.models[m][0]
+            }
             names = {name: m for m, name in objects.items() if "#" not in pool.stored.models[m][0]}
             present = [*names, *(ensembles & set(cmd.get_names("public_objects")))]
-            pool.pool = pools_from(map(scene.object_entry, present), "the pool", workers(), include=["*"])[0]
+            pool.pool = pools_from(
+                map(scene.object_entry, present), "the pool", workers(), include=["*"]
+            )[0]
             for model in pool.pool.models:
                 model.name = names.get(model.entry.path.partition("/")[2], model.name)
     assert pool.pool is not None
@@ -235,15 +267,20 @@ def source_pool(pool: OpenPool) -> Pool:
 def _read_again(pool: OpenPool, paths: Sequence[str], *, partly: bool) -> int:
     """Find the pool's models among some files by their content, and give them their old names."""
     stored = pool.stored
-    options = {key: stored.inputs.get(key) or () for key in ("exclude", "include")}
+    options: dict[str, Any] = {key: stored.inputs.get(key) or () for key in ("exclude", "include")}
     fasta = stored.inputs.get("fasta")
     found = load_pools(
-        paths, fasta=fasta if fasta and os.path.exists(fasta) else None, progress=progress.get(), **options
+        paths,
+        fasta=fasta if fasta and os.path.exists(fasta) else None,
+        progress=progress.get(),
+        **options,
     )
     wanted: dict[str, list[str]] = {}
     for name, (_, checksum) in stored.models.items():
         wanted.setdefault(checksum, []).append(name)
-    best = max(found, key=lambda candidate: sum(model.checksum in wanted for model in candidate.models))
+    best = max(
+        found, key=lambda candidate: sum(model.checksum in wanted for model in candidate.models)
+    )
     models = []
     for model in sorted(best.models, key=lambda model: model.name not in stored.models):
         if names := wanted.get(model.checksum):

@@ -59,14 +59,21 @@ def object_entry(name: str) -> Entry:
     return Entry.in_memory(f"{IN_PYMOL}/{name}", cmd.get_bytes("cif", f"model {name}", 0))
 
 
-def addresses(pool: OpenPool, models: Iterable[str], column: str) -> dict[str, dict[Address, object]]:
+def addresses(
+    pool: OpenPool, models: Iterable[str], column: str
+) -> dict[str, dict[Address, object]]:
     """For each model: a column of the residue table, by the address of the residue in PyMOL."""
     table = pool.scores.residues
     table = table[table["model"].isin(list(models))]
-    resi = [f"{n}{code}" for n, code in zip(table["residue"].tolist(), table["insertion"].tolist(), strict=True)]
+    resi = [
+        f"{n}{code}"
+        for n, code in zip(table["residue"].tolist(), table["insertion"].tolist(), strict=True)
+    ]
     keys = zip(table["segment"].tolist(), table["file_chain"].tolist(), resi, strict=True)
     found: dict[str, dict[Address, object]] = {}
-    for model, key, value in zip(table["model"].tolist(), keys, table[column].tolist(), strict=True):
+    for model, key, value in zip(
+        table["model"].tolist(), keys, table[column].tolist(), strict=True
+    ):
         found.setdefault(model, {})[key] = value
     return found
 
@@ -77,16 +84,20 @@ def coordinates_checksum(name: str) -> int:
     return checksum if coordinates is None else zlib.crc32(coordinates.tobytes(), checksum)
 
 
-def iterate(names: Iterable[str], fields: str, only: str = "all") -> Iterator[tuple[str, list[Any]]]:
+def iterate(
+    names: Iterable[str], fields: str, only: str = "all"
+) -> Iterator[tuple[str, list[Any]]]:
     """Each object's name, with the value of an expression for each of its atoms."""
     for batch, selection in batches(names):
         found: dict[str, list[Any]] = {name: [] for name in batch}
-        cmd.iterate(f"{selection} and {only}", f"found[model].append(({fields}))", space={"found": found})
+        cmd.iterate(
+            f"{selection} and {only}", f"found[model].append(({fields}))", space={"found": found}
+        )
         yield from found.items()
 
 
 def fingerprints(objects: dict[str, str]) -> dict[str, int]:
-    """For each model, a number that changes when its object's atoms or residue labels are edited."""
+    """For each model, a number that changes when its object's atoms or residues are edited."""
     labels = iterate(objects.values(), "segi + chain + resi + resn", "guide")
     return {
         model: zlib.crc32("".join(own).encode(errors="replace")) << 32 | coordinates_checksum(name)
@@ -105,11 +116,16 @@ def anchors(pool: OpenPool, objects: dict[str, str]) -> Array:
     stale = {objects[m]: m for m in objects if pool.anchors.get(m, (None,))[0] != checksums[m]}
     places = addresses(pool, stale.values(), "place")
     for model in stale.values():
-        pool.anchors[model] = checksums[model], np.full((len(pool.scores.target.slot), 3), np.nan, np.float32)
+        pool.anchors[model] = (
+            checksums[model],
+            np.full((len(pool.scores.target.slot), 3), np.nan, np.float32),
+        )
     for _, selection in batches(stale):
         atoms: list[tuple[str, Address]] = []
         selection = f"{selection} and {ANCHORS}"
-        cmd.iterate_state(1, selection, "add((model, (segi, chain, resi)))", space={"add": atoms.append})
+        cmd.iterate_state(
+            1, selection, "add((model, (segi, chain, resi)))", space={"add": atoms.append}
+        )
         coordinates = cmd.get_coords(selection, 1) if atoms else []
         for (name, address), xyz in reversed(list(zip(atoms, coordinates, strict=True))):
             if (place := places.get(stale[name], {}).get(address)) is not None:

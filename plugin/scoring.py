@@ -19,7 +19,7 @@ from qa_engine.reporting.text import describe
 from qa_engine.scores.ranking import rank
 
 from . import scene, showing
-from .opening import adopt_objects, source_pool
+from .opening import adopt_objects, contact_maps, source_pool
 from .state import IN_PYMOL, OpenPool, pools
 from .syntax import progress, say
 
@@ -36,7 +36,7 @@ def score(selection: str, given: dict[str, Any], threads: int | None) -> Assessm
     result = assess(
         current,
         method=options.get("method") or None,
-        contacts=options.get("contacts", ()),
+        contacts=contact_maps(options.get("contacts", ())),
         group=options.get("group", ()),
         icps_weight=options.get("weight", ICPS_WEIGHT),
         reference=_reference(options.get("reference", "")),
@@ -54,7 +54,11 @@ def score(selection: str, given: dict[str, Any], threads: int | None) -> Assessm
 
 def _in_region(pool: Pool, options: dict[str, Any]) -> Pool:
     like = options.get("region_of")
-    return restrict(pool, options["region"], like if like in pool.names else None) if options.get("region") else pool
+    return (
+        restrict(pool, options["region"], like if like in pool.names else None)
+        if options.get("region")
+        else pool
+    )
 
 
 def scored_pool(pool: OpenPool) -> Pool:
@@ -73,7 +77,9 @@ def rerank(pool: OpenPool, method: str, weight: float | None) -> Assessment:
     return pool.result
 
 
-def _pool_for(selection: str, reference: str) -> tuple[OpenPool, dict[str, set[scene.Address]] | None]:
+def _pool_for(
+    selection: str, reference: str
+) -> tuple[OpenPool, dict[str, set[scene.Address]] | None]:
     """The pool that a selection means, and the residues that it picks in each object."""
     known = {pool.name: pool for pool in pools().all()}
     if selection in known or (known and not selection):
@@ -105,7 +111,9 @@ def _as_it_is_now(pool: OpenPool, with_rejected: bool) -> Pool:
     for model in source.models:
         name = objects.get(model.name)
         is_object = model.entry.path.startswith(IN_PYMOL) and model.number is None
-        if (is_object and not name) or (not with_rejected and stored.marks.get(model.name) == "reject"):
+        if (is_object and not name) or (
+            not with_rejected and stored.marks.get(model.name) == "reject"
+        ):
             continue
         if name and model.name in edited:
             model = _from_object(model, name)
@@ -131,7 +139,9 @@ def _from_object(model: Model, name: str) -> Model:
     return replace(fresh, name=model.name, origin=model.origin)
 
 
-def _region_of(chosen: dict[str, set[scene.Address]], pool: OpenPool, current: Pool) -> dict[str, str]:
+def _region_of(
+    chosen: dict[str, set[scene.Address]], pool: OpenPool, current: Pool
+) -> dict[str, str]:
     """A selection's residues as a region, in the numbering of one model that it covers."""
     objects = pool.objects()
     for index in (current.typical, *range(len(current))):

@@ -100,13 +100,21 @@ def _resolve(pool: OpenPool, word: str) -> str:
         table = pool.scores.models.drop_duplicates("cluster")
         current = next(iter(table.loc[table["cluster"].isin(own), "model"]), None)
     models = table["model"].tolist()
-    at = models.index(current) + (1 if word.lower().startswith("next") else -1) if current in models else 0
+    at = (
+        models.index(current) + (1 if word.lower().startswith("next") else -1)
+        if current in models
+        else 0
+    )
     return str(models[min(max(at, 0), len(models) - 1)])
 
 
 def show(pool: OpenPool, words: list[str], interface: str, residues: str, zoom: bool) -> list[str]:
     view = pool.view
-    models = list(dict.fromkeys(_resolve(pool, word) for word in words)) or view.shown or [pool.scores.best]
+    models = (
+        list(dict.fromkeys(_resolve(pool, word) for word in words))
+        or view.shown
+        or [pool.scores.best]
+    )
     focus = {"interface": interface, "residues": residues} if interface or residues else {}
     chosen = _focused_residues(pool, models[0], focus)
     shown = ensure_loaded(pool, models)
@@ -116,7 +124,9 @@ def show(pool: OpenPool, words: list[str], interface: str, residues: str, zoom: 
         pool.stored.enabled.setdefault(model, name in enabled)
     _clear_highlights(pool, objects)
     _put_away_other_pools(pool, enabled)
-    if others := [name for model, name in objects.items() if name in enabled and model not in shown]:
+    if others := [
+        name for model, name in objects.items() if name in enabled and model not in shown
+    ]:
         cmd.disable(" ".join(others))
     cmd.enable(" ".join(shown.values()), parents=1)
     for number, (model, name) in enumerate(list(shown.items())[1:]):
@@ -150,15 +160,24 @@ def _focused_residues(pool: OpenPool, model: str, focus: dict[str, str]) -> dict
     chosen: dict[str, set[int]] = {}
     if focus.get("residues"):
         rows = pool.scores.rows("residues", model)
-        labels = rows["chain"].astype(str) + ":" + rows["residue"].astype(str) + rows["insertion"].astype(str)
+        labels = (
+            rows["chain"].astype(str)
+            + ":"
+            + rows["residue"].astype(str)
+            + rows["insertion"].astype(str)
+        )
         for label in re.findall(r"[^\s,+]+", focus["residues"]):
             if not (labels == label).any():
                 raise PoolqaError(f"{model} has no scored residue {label}; write it like A:12")
-            chosen.setdefault(label.rpartition(":")[0], set()).update(rows["place"][labels == label])
+            chosen.setdefault(label.rpartition(":")[0], set()).update(
+                rows["place"][labels == label]
+            )
     elif focus:
         chains = re.findall(r"[^\s,+]+", focus["interface"])
         rows = pool.scores.rows("contacts", model)
-        rows = rows[rows["chain_a"].isin(chains) & rows["chain_b"].isin(chains)] if len(rows) else rows
+        rows = (
+            rows[rows["chain_a"].isin(chains) & rows["chain_b"].isin(chains)] if len(rows) else rows
+        )
         if rows.empty:
             raise PoolqaError(f"chains {' and '.join(chains)} of {model} do not touch")
         for end in "ab":
@@ -167,18 +186,26 @@ def _focused_residues(pool: OpenPool, model: str, focus: dict[str, str]) -> dict
     return chosen
 
 
-def _highlight(pool: OpenPool, model: str, name: str, chosen: dict[str, set[int]], label: str) -> None:
+def _highlight(
+    pool: OpenPool, model: str, name: str, chosen: dict[str, set[int]], label: str
+) -> None:
     backups.remember(pool, {model: name})
     places, atoms = scene.addresses(pool, [model], "place")[model], list[tuple[Any, ...]]()
-    cmd.iterate(f"model {name}", "add((index, (segi, chain, resi), reps))", space={"add": atoms.append})
+    cmd.iterate(
+        f"model {name}", "add((index, (segi, chain, resi), reps))", space={"add": atoms.append}
+    )
     parts = {label: set[int]().union(*chosen.values())}
     if label == _SELECTIONS[0]:
-        parts |= {f"{label}_{re.sub(r'[^A-Za-z0-9]', '_', chain)}": own for chain, own in chosen.items()}
+        parts |= {
+            f"{label}_{re.sub(r'[^A-Za-z0-9]', '_', chain)}": own for chain, own in chosen.items()
+        }
     for selection, wanted in parts.items():
         indices = [index for index, address, _ in atoms if places.get(address) in wanted]
         cmd.select_list(selection, name, indices, mode="index")
         cmd.disable(selection)
-    without_sticks = [i for i, address, reps in atoms if places.get(address) in parts[label] and not reps & 1]
+    without_sticks = [
+        i for i, address, reps in atoms if places.get(address) in parts[label] and not reps & 1
+    ]
     pool.stored.highlight = {"model": model, "atoms": without_sticks, "selections": list(parts)}
     cmd.show("sticks", f"{label} and not hydro")
     cmd.zoom(label, 4)
@@ -189,7 +216,9 @@ def _clear_highlights(pool: OpenPool, objects: dict[str, str]) -> None:
     stored = pool.stored
     if highlight := stored.highlight:
         if highlight["model"] in objects and highlight["atoms"]:
-            cmd.select_list("_qa_sticks", objects[highlight["model"]], highlight["atoms"], mode="index")
+            cmd.select_list(
+                "_qa_sticks", objects[highlight["model"]], highlight["atoms"], mode="index"
+            )
             cmd.hide("sticks", "_qa_sticks")
             cmd.delete("_qa_sticks")
         for selection in set(highlight["selections"]) & set(cmd.get_names("selections")):
@@ -207,7 +236,9 @@ def contacts(pool: OpenPool, word: str, options: dict[str, Any]) -> int:
     if options.get("by", "frequency") not in ("probability", "frequency"):
         raise PoolqaError(f"by must be probability or frequency, not {options['by']!r}")
     if options.get("by") == "probability" and not result.contact_source:
-        raise PoolqaError("there are no contact probabilities; give qa_score a map, or use by=frequency")
+        raise PoolqaError(
+            "there are no contact probabilities; give qa_score a map, or use by=frequency"
+        )
     if word.lower() == "off":
         view.contacts = None
     else:
@@ -224,7 +255,9 @@ def contacts(pool: OpenPool, word: str, options: dict[str, Any]) -> int:
     return count
 
 
-def mark_models(pool: OpenPool, mark: str, words: list[str], cluster: float | None, note: str | None) -> int:
+def mark_models(
+    pool: OpenPool, mark: str, words: list[str], cluster: float | None, note: str | None
+) -> int:
     if mark not in ("keep", "reject", "clear", "note"):
         raise PoolqaError(f"the mark must be keep, reject, clear or note, not {mark!r}")
     table, stored = pool.scores.models, pool.stored
@@ -235,7 +268,10 @@ def mark_models(pool: OpenPool, mark: str, words: list[str], cluster: float | No
         models += table.loc[table["cluster"] == cluster, "model"].tolist()
     if not (models := models or pool.view.shown[:1]):
         raise PoolqaError("name a model, or show one first with qa_show")
-    for texts, text in ((stored.marks, None if mark == "note" else mark.replace("clear", "")), (stored.notes, note)):
+    for texts, text in (
+        (stored.marks, None if mark == "note" else mark.replace("clear", "")),
+        (stored.notes, note),
+    ):
         for model in models if text is not None else ():
             texts[model] = str(text)
             if not text:

@@ -130,7 +130,9 @@ class OpenPool:
         number = "1" if word.lower() == "best" else word
         if number.isdecimal() and 1 <= int(number) <= len(ranked):
             return str(ranked.iloc[int(number) - 1])
-        raise PoolqaError(f"{self.name} has no model {word!r}; give a name, or a rank up to {len(ranked)}")
+        raise PoolqaError(
+            f"{self.name} has no model {word!r}; give a name, or a rank up to {len(ranked)}"
+        )
 
 
 def _with_blank_rows(scored: pd.DataFrame, unscored: pd.DataFrame) -> pd.DataFrame:
@@ -149,11 +151,13 @@ class Pools:
         if text := getattr(session, "poolqa", None):
             content = json.loads(text)
             if content["format_version"] > SESSION_FORMAT:
-                raise PoolqaError("this session was saved by a newer poolqa; upgrade to use its pools")
+                raise PoolqaError(
+                    "this session was saved by a newer poolqa; upgrade to use its pools"
+                )
             self._open = [_decode(item) for item in content["pools"]]
 
     def all(self) -> list[OpenPool]:
-        """A pool closes when its group and objects are gone, as after `delete` or `reinitialize`."""
+        """A pool closes when its group and objects are gone, as after `reinitialize`."""
         groups = cmd.get_names("public_group_objects")
         self._open = [pool for pool in self._open if pool.name in groups or pool.objects()]
         return list(self._open)
@@ -177,7 +181,9 @@ class Pools:
         return pool
 
     def encode(self) -> str:
-        return json.dumps({"format_version": SESSION_FORMAT, "pools": list(map(_encode, self.all()))})
+        return json.dumps(
+            {"format_version": SESSION_FORMAT, "pools": list(map(_encode, self.all()))}
+        )
 
 
 def _encode(pool: OpenPool) -> dict[str, Any]:
@@ -198,7 +204,9 @@ def _decode(item: dict[str, Any]) -> OpenPool:
     if "manifest" in item:
         archive = zipfile.ZipFile(io.BytesIO(base64.b64decode(item["files"])))
         names = archive.namelist()
-        result = from_files(lambda name: archive.read(name) if name in names else None, item["manifest"])
+        result = from_files(
+            lambda name: archive.read(name) if name in names else None, item["manifest"]
+        )
     return OpenPool(stored, result)
 
 

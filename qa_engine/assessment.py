@@ -79,6 +79,6 @@ class Assessment:
         )
 
 
-def _tally(predictors: "pd.Series[str]") -> str:
+def _tally(predictors: pd.Series) -> str:
     counts = predictors[predictors != ""].value_counts()
     return ", ".join(f"{name} ({count})" for name, count in counts.items())

@@ -74,6 +74,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `poolqa score ... | head`
-        sys.stdout = None  # type: ignore[assignment]
+        sys.stdout = None
         return 0
     return status or 0

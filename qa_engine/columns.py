@@ -11,7 +11,7 @@ class Column(NamedTuple):
 
 COLUMNS = {
     "rank": Column("Place in the ranking; 1 is the first pick.", None, lower_is_better=True),
-    "quality": Column("The score that ranks: multicom if there are contact probabilities, else pss."),
+    "quality": Column("The score that ranks: multicom given contact probabilities, else pss."),
     "pss": Column("Mean TM-score to every other model. Misleads when most models share a mistake."),
     "icps": Column("Mean predicted probability of the model's inter-chain contacts."),
     "multicom": Column("A blend of pss and icps; by default 0.6 pss + 0.4 icps."),
@@ -28,7 +28,7 @@ COLUMNS = {
     "pdockq": Column("DockQ estimated from interface pLDDT and size; best contested pair."),
     "pdockq2": Column("DockQ estimated from interface pLDDT and PAE; best contested pair."),
     "lis": Column("Local interaction score, from PAE up to 12 Å; best contested pair."),
-    "ranking_score": Column("The predictor's own ranking. Formulas differ between predictors.", None),
+    "ranking_score": Column("The predictor's own ranking; each has its own formula.", None),
     "coverage": Column("Share of the target's residues that the model has."),
     "cluster": Column("Models with the same fold and interface; 1 is the largest.", None, True),
     "fold_cluster": Column("Models within TM-score 0.8 of one centre.", None, True),

@@ -14,7 +14,7 @@ from .reading.writing import mmcif_text
 
 NOTICE = (
     "The demo pool is synthetic: its models are HIV protease (PDB 1HPV, from PyMOL's data) with "
-    "one chain moved at random, and its contact map is made from the original. None is a prediction."
+    "one chain moved at random, and its contact map is made from the original."
 )
 # How many decoys lie around each pose: its turn in degrees, and their scatter about it.
 _POSES = ((12, 0, 5.0), (7, 55, 5.0), (5, 150, 25.0))
@@ -23,7 +23,11 @@ _POSES = ((12, 0, 5.0), (7, 55, 5.0), (5, 150, 25.0))
 def _template() -> Path:
     spec = find_spec("pymol")
     folders = [os.environ.get("PYMOL_DATA", "")]
-    folders += [f"{place}/{sub}" for sub in ("pymol_path/data", "data") for place in (spec and spec.submodule_search_locations) or ()]
+    folders += [
+        f"{place}/{sub}"
+        for sub in ("pymol_path/data", "data")
+        for place in (spec and spec.submodule_search_locations) or ()
+    ]
     for folder in folders:
         if folder and (path := Path(folder, "tut", "1hpv.pdb")).is_file():
             return path

@@ -7,6 +7,7 @@ numba's reference counting, whose atomic operations would cost more than the sho
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import njit
 from numba.core import event
 
@@ -15,6 +16,10 @@ from .work import announce
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _COMMON = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+# Numba compiles a helper anew for each constant that is passed to it, unless it is converted.
+as_index: Any = np.intp
+as_single: Any = np.float32
 
 
 def kernel(function: Function) -> Function:

@@ -1,6 +1,5 @@
 """Scoring a pool: the entry point that Python, the shell and PyMOL share."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,8 +8,8 @@ import pandas as pd
 from .assessment import Assessment
 from .columns import ICPS_WEIGHT
 from .evaluation.compare import compare
-from .reading.entries import Entry
-from .reading.loading import absolute, as_list
+from .reading.entries import Source, as_entry
+from .reading.loading import as_list
 from .reading.pool import Pool
 from .scores.pipeline import score_pool
 from .work import Progress, Workers
@@ -23,10 +22,10 @@ def assess(
     *,
     only: Sequence[str] | None = None,
     method: str | None = None,
-    contacts: Sequence[str | os.PathLike[str]] = (),
+    contacts: Sequence[Source] = (),
     group: Sequence[str] = (),
     icps_weight: float = ICPS_WEIGHT,
-    reference: str | os.PathLike[str] | Entry | None = None,
+    reference: Source | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Assessment:
@@ -46,9 +45,9 @@ def assess(
     result.inputs = pool.inputs
     result.options = {
         "method": method,
-        "contacts": [absolute(spec) for spec in as_list(contacts)],
+        "contacts": [as_entry(spec).path for spec in as_list(contacts)],
         "group": as_list(group),
-        "reference": reference.path if isinstance(reference, Entry) else reference and absolute(reference),
+        "reference": reference and as_entry(reference).path,
         "region": pool.region.text if pool.region else None,
         "region_of": pool.region.model if pool.region else None,
     }

@@ -1,5 +1,7 @@
 """The pool as a whole: its distinct answers, and what was decided in reading and scoring it."""
 
+from functools import partial
+
 from qtpy import QtWidgets
 
 from qa_engine.reporting.text import describe_set_aside
@@ -18,11 +20,17 @@ class ClustersTab(Tab):
         self._listed: object = None
         self._cluster = 1
         self.table = FrameView(
-            {"size": "Models in the cluster.", "best": "Its best model.", "mark": "Set if all its models have it."}
+            {
+                "size": "Models in the cluster.",
+                "best": "Its best model.",
+                "mark": "Set if all its models have it.",
+            }
         )
-        self.table.chosen.connect(lambda rows: runner.now("qa_show", self.table.frame.cells["best"][rows[0]]))
+        self.table.chosen.connect(
+            lambda rows: runner.now("qa_show", self.table.frame.cells["best"][rows[0]])
+        )
         self.marks = {
-            mark: Button(f"{mark.title()} cluster", lambda mark=mark: self._mark(mark), picture=mark)  # type: ignore[misc]
+            mark: Button(f"{mark.title()} cluster", partial(self._mark, mark), picture=mark)
             for mark in ("keep", "reject", "clear")
         }
         self.notes = QtWidgets.QPlainTextEdit()
@@ -41,7 +49,18 @@ class ClustersTab(Tab):
             shared = own.first().where(own.nunique() == 1, "")
             table = result.clusters().sort_values("rank")
             table["mark"] = table["cluster"].map(shared)
-            self.table.put(table[["cluster", "size", "best", "quality", "mark", "predictors"]])
+            self.table.put(
+                table[
+                    [
+                        "cluster",
+                        "size",
+                        "best",
+                        "quality",
+                        "mark",
+                        *["predictors"] * bool(table["predictors"].any()),
+                    ]
+                ]
+            )
             lines = [*result.notes, *describe_set_aside(result.set_aside).splitlines()]
             self.notes.setPlainText("\n\n".join(lines) or "Nothing unusual.")
         clusters = models.loc[models["model"] == model_in_view(pool), "cluster"].tolist()

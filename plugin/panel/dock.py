@@ -13,6 +13,7 @@ from .. import launch
 from ..state import OpenPool, pools
 from .clusters_tab import ClustersTab
 from .export_tab import ExportTab
+from .framebuffer import FramebufferKeeper
 from .interfaces_tab import InterfacesTab
 from .models_tab import ModelsTab
 from .options_tab import OptionsTab
@@ -39,9 +40,12 @@ class Panel(QtWidgets.QDockWidget):
         self.setAcceptDrops(True)
         self.runner, self.waiting = Runner(), list[str]()
         self._seen: object = None
+        self._keeper = FramebufferKeeper(getattr(window, "pymolwidget", None))
 
         self.pool_choice = Choice(self._switch, "The open pools")
-        self.score = Button("Score", self._score, "Score the dropped files, or the objects in PyMOL", "score")
+        self.score = Button(
+            "Score", self._score, "Score the dropped files, or the objects in PyMOL", "score"
+        )
         folder = Button("", self._add_folder, "Add a folder of models", "folder")
         files = Button("", self._add_files, "Add model files or archives", "file")
         self.summary, self.problem = label(), label()
@@ -51,10 +55,25 @@ class Panel(QtWidgets.QDockWidget):
         self.working = QtWidgets.QWidget()
         self.working.setLayout(row(self.bar, self.cancel))
 
-        self.models, self.clusters, self.plots = ModelsTab(self.runner), ClustersTab(self.runner), PlotsTab(self.runner)
-        self.interfaces, self.options, self.export = InterfacesTab(self.runner), OptionsTab(self.runner), ExportTab(self.runner)
+        self.models, self.clusters, self.plots = (
+            ModelsTab(self.runner),
+            ClustersTab(self.runner),
+            PlotsTab(self.runner),
+        )
+        self.interfaces, self.options, self.export = (
+            InterfacesTab(self.runner),
+            OptionsTab(self.runner),
+            ExportTab(self.runner),
+        )
         self.tabs = QtWidgets.QTabWidget()
-        for tab in (self.models, self.clusters, self.plots, self.interfaces, self.options, self.export):
+        for tab in (
+            self.models,
+            self.clusters,
+            self.plots,
+            self.interfaces,
+            self.options,
+            self.export,
+        ):
             self.tabs.addTab(tab, tab.title)
         self.welcome, self.welcome_text = QtWidgets.QFrame(), label()
         self.demo = Button("Try the demo", self.run_demo, "A small pool of synthetic decoys")
@@ -65,7 +84,9 @@ class Panel(QtWidgets.QDockWidget):
         column = QtWidgets.QVBoxLayout(self.widget())
         column.setContentsMargins(4, 4, 4, 4)
         self.top = QtWidgets.QWidget()
-        self.top.setLayout(row(self.pool_choice, folder, files, self.score, stretch=self.pool_choice))
+        self.top.setLayout(
+            row(self.pool_choice, folder, files, self.score, stretch=self.pool_choice)
+        )
         for widget in (self.top, self.summary, self.working, self.problem):
             column.addWidget(widget)
         column.addWidget(self.welcome, 1)
@@ -103,8 +124,10 @@ class Panel(QtWidgets.QDockWidget):
             self._finished(str(error))
         pool = open_pools[-1] if open_pools else None
         self.runner.pool = pool.name if pool else ""
-        self.pool_choice.offer(sorted(own.name for own in open_pools) or ["No pool"], self.runner.pool)
-        self.pool_choice.setEnabled(len(open_pools) > 1)
+        self.pool_choice.offer(
+            sorted(own.name for own in open_pools) or ["No pool"], self.runner.pool
+        )
+        self.pool_choice.setEnabled(bool(open_pools))
         ready = pool is not None and pool.result is not None and not self.waiting
         self.tabs.setVisible(ready)
         self.summary.setVisible(ready)
@@ -115,16 +138,22 @@ class Panel(QtWidgets.QDockWidget):
         tab = self.tabs.currentWidget()
         if pool and ready and isinstance(tab, Tab):
             result = pool.scores
-            self.summary.setText(f"{len(result.names)} models of {result.stoichiometry}, ranked by {result.method}")
+            self.summary.setText(
+                f"{len(result.names)} models of {result.stoichiometry}, ranked by {result.method}"
+            )
             tab.display(pool)
 
     def _advice(self, pool: OpenPool | None) -> str:
         if self.waiting:
-            names = "\n".join(os.path.basename(path.rstrip("/"))[-50:] for path in self.waiting[:12])
+            names = "\n".join(
+                os.path.basename(path.rstrip("/"))[-50:] for path in self.waiting[:12]
+            )
             return f"{names}\n{'…' * (len(self.waiting) > 12)}\nDrop more, or press Score."
         if pool:
             return f"{pool.name} has {len(pool.stored.models)} models. Press Score."
-        return _WELCOME + "\n\nOr press Score now, for the objects in PyMOL." * bool(cmd.get_names("public_objects"))
+        return _WELCOME + "\n\nOr press Score now, for the objects in PyMOL." * bool(
+            cmd.get_names("public_objects")
+        )
 
     def _poll(self) -> None:
         if self.isVisible() and not self.runner.busy:
@@ -162,7 +191,9 @@ class Panel(QtWidgets.QDockWidget):
                 self.waiting = []
                 launch.present(names, {})
             else:
-                result = launch.run(("qa_score", (self.runner.pool,) if self.runner.pool else (), {}))
+                result = launch.run(
+                    ("qa_score", (self.runner.pool,) if self.runner.pool else (), {})
+                )
                 if not pools().get(result.name).view.shown:
                     launch.present([result.name], {})
 
@@ -214,7 +245,9 @@ def open_panel() -> Panel:
         window.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, panel)
         if not window.isMaximized():
             room = window.screen().availableGeometry()
-            window.resize(min(window.width() + _WIDTH, room.width()), min(window.height(), room.height()))
+            window.resize(
+                min(window.width() + _WIDTH, room.width()), min(window.height(), room.height())
+            )
         window.resizeDocks([panel], [_WIDTH], Qt.Orientation.Horizontal)
     panel.show()
     panel.raise_()

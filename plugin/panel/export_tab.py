@@ -1,5 +1,7 @@
 """Writing the results out."""
 
+from functools import partial
+
 from qtpy import QtWidgets
 
 from ..state import OpenPool
@@ -17,7 +19,11 @@ _FORMATS = {
     "results": ("All results", "A folder that opens without scoring.", ""),
     "kept": ("Kept models", "", ""),
 }
-_QUALITY = {"exact copies": "none", "with quality as ModelCIF": "modelcif", "with quality as B-factors": "bfactor"}
+_QUALITY = {
+    "exact copies": "none",
+    "with quality as ModelCIF": "modelcif",
+    "with quality as B-factors": "bfactor",
+}
 
 
 class ExportTab(Tab):
@@ -30,7 +36,7 @@ class ExportTab(Tab):
         self.quality.offer(list(_QUALITY), "")
         grid = QtWidgets.QGridLayout()
         for line, (kind, (title, text, _)) in enumerate(_FORMATS.items()):
-            self.buttons[kind] = Button(f"{title}…", lambda kind=kind: self._export(kind), picture="export")  # type: ignore[misc]
+            self.buttons[kind] = Button(f"{title}…", partial(self._export, kind), picture="export")
             self.buttons[kind].setStyleSheet("text-align: left; padding: 4px 8px")
             grid.addWidget(self.buttons[kind], line, 0)
             grid.addWidget(label(text) if text else self.quality, line, 1)
@@ -49,7 +55,9 @@ class ExportTab(Tab):
         title, _, extension = _FORMATS[kind]
         options: dict[str, object] = {}
         if extension:  # the dialog asks before an existing file is chosen
-            path = QtWidgets.QFileDialog.getSaveFileName(self, title, self.runner.pool + extension, f"*{extension}")[0]
+            path = QtWidgets.QFileDialog.getSaveFileName(
+                self, title, self.runner.pool + extension, f"*{extension}"
+            )[0]
             options["overwrite"] = 1
         else:
             path = QtWidgets.QFileDialog.getExistingDirectory(self, title)

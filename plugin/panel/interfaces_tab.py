@@ -6,7 +6,7 @@ from qtpy import QtWidgets
 from ..state import OpenPool
 from .runner import Runner
 from .tables import FrameView
-from .widgets import Button, Choice, Share, Tab, label, model_in_view, row
+from .widgets import Button, Choice, Share, Tab, label, model_in_view, row, shortened
 
 _TIPS = {
     "chains": "Two chains. Those in brackets are on one side, so their interface is not scored.",
@@ -24,17 +24,24 @@ class InterfacesTab(Tab):
         self._pairs: list[str] = []
         self.heading, self.source = label(), label()
         self.table = FrameView(_TIPS)
-        self.table.chosen.connect(lambda rows: runner.now("qa_show", interface=self._pairs[rows[0]]))
+        self.table.chosen.connect(
+            lambda rows: runner.now("qa_show", interface=self._pairs[rows[0]])
+        )
         self.drawn = QtWidgets.QCheckBox("Draw contacts by")
         self.drawn.clicked.connect(lambda on: runner.now("qa_contacts", *(() if on else ("off",))))
         self.by = Choice(lambda by: runner.now("qa_contacts", by=by))
         self.inner = QtWidgets.QCheckBox("Also within one side, such as heavy with light")
         self.inner.clicked.connect(lambda on: runner.now("qa_contacts", all=int(on)))
-        self.threshold = Share(lambda least: runner.now("qa_contacts", threshold=least), "Leave out contacts below this")
+        self.threshold = Share(
+            lambda least: runner.now("qa_contacts", threshold=least),
+            "Leave out contacts below this",
+        )
         self.whole = Button("Back to the whole model", lambda: runner.now("qa_show", zoom=1))
         self.column.addWidget(self.heading)
         self.column.addWidget(self.table, 1)
-        self.column.addWidget(label("Click a row to look closely. Its residues become the selection qa_interface."))
+        self.column.addWidget(
+            label("Click a row to look closely. Its residues become the selection qa_interface.")
+        )
         self.column.addWidget(self.whole)
         self.column.addLayout(row(self.drawn, self.by, stretch=self.by))
         self.column.addLayout(row("Threshold", self.threshold))
@@ -45,7 +52,11 @@ class InterfacesTab(Tab):
         result, model = pool.scores, model_in_view(pool)
         is_complex = not result.interfaces.empty
         self.setEnabled(is_complex)
-        self.heading.setText(f"Interfaces of {model}" if is_complex else "A single chain has no interface.")
+        self.heading.setText(
+            f"Interfaces of {shortened(model)}"
+            if is_complex
+            else "A single chain has no interface."
+        )
         if (result, model) != self._listed:
             self._listed = (result, model)
             self._list(result.rows("interfaces", model))
@@ -53,11 +64,15 @@ class InterfacesTab(Tab):
         self.table.select([n for n, pair in enumerate(self._pairs) if pair == looked_at])
         options = pool.view.contacts or {}
         self.drawn.setChecked(pool.view.contacts is not None)
-        self.by.offer(["probability"] * bool(result.contact_source) + ["frequency"], options.get("by", ""))
+        self.by.offer(
+            ["probability"] * bool(result.contact_source) + ["frequency"], options.get("by", "")
+        )
         self.inner.setChecked(options.get("all", False))
         self.inner.setVisible(bool(result.groups))
         self.threshold.put(options.get("threshold", 0))
-        self.source.setText(f"Probabilities: {result.contact_source or 'none; add a map under Options'}.")
+        self.source.setText(
+            f"Probabilities: {result.contact_source or 'none; add a map under Options'}."
+        )
 
     def _list(self, rows: pd.DataFrame) -> None:
         if rows.empty:
@@ -66,6 +81,10 @@ class InterfacesTab(Tab):
             return
         rows = rows.sort_values(["contested", "contacts"], ascending=False)
         self._pairs = [f"{a}+{b}" for a, b in zip(rows["chain_a"], rows["chain_b"], strict=True)]
-        names = [p if own else f"({p})" for p, own in zip(self._pairs, rows["contested"], strict=True)]
-        scores = rows.drop(columns=["model", "chain_a", "chain_b", "contested"]).dropna(axis=1, how="all")
+        names = [
+            p if own else f"({p})" for p, own in zip(self._pairs, rows["contested"], strict=True)
+        ]
+        scores = rows.drop(columns=["model", "chain_a", "chain_b", "contested"]).dropna(
+            axis=1, how="all"
+        )
         self.table.put(scores.assign(chains=names)[["chains", *scores]])

@@ -2,6 +2,7 @@
 
 import operator
 import re
+from functools import partial
 
 import pandas as pd
 from qtpy import QtCore, QtWidgets
@@ -50,7 +51,7 @@ class ModelsTab(Tab):
         self.filter = QtWidgets.QLineEdit()
         self.filter.setPlaceholderText("Filter: text, or pss>0.7")
         self.filter.setClearButtonEnabled(True)
-        self.filter.textChanged.connect(lambda: self._pool and self.display(self._pool))
+        self.filter.textChanged.connect(lambda: runner.changed.emit())
         self.colour = Choice(self._colour, "What the colours in the viewer mean")
         self.colour.setMinimumContentsLength(13)
         self.table = FrameView({"mark": "Your verdict on the model.", "note": "Your note."})
@@ -59,7 +60,7 @@ class ModelsTab(Tab):
         self.table.pressed_key.connect(self._key)
         self.table.horizontalHeader().sectionClicked.connect(self._sort)
         self.marks = {
-            mark: Button(mark.title(), lambda mark=mark: self._mark(mark), f"Key {mark[0].upper()}", mark)  # type: ignore[misc]
+            mark: Button(mark.title(), partial(self._mark, mark), f"Key {mark[0].upper()}", mark)
             for mark in _MARK_KEYS.values()
         }
         self.note = QtWidgets.QLineEdit()
@@ -78,7 +79,7 @@ class ModelsTab(Tab):
             table = filtered(pool.table(), self.filter.text())
             texts = ["predictor"] * bool(pool.scores.models["predictor"].any()) + ["note"]
             scores = pool.scores.scores
-            self.table.put(table[list(dict.fromkeys([*_FIRST, *scores[:4], *texts, *scores]))])
+            self.table.put(table[list(dict.fromkeys([*_FIRST, *scores[:3], *texts, *scores]))])
             self._show_sorting(pool)
         if view.shown != self._selected[:_MOST_OVERLAID]:
             self._selected = list(view.shown)
@@ -97,7 +98,9 @@ class ModelsTab(Tab):
         column, reverse = pool.view.sort or ("rank", False)
         header, names = self.table.horizontalHeader(), self.table.frame.names
         rising = (column in _TEXTS or lower_is_better(pool.scores.models, column)) != reverse
-        order = QtCore.Qt.SortOrder.AscendingOrder if rising else QtCore.Qt.SortOrder.DescendingOrder
+        order = (
+            QtCore.Qt.SortOrder.AscendingOrder if rising else QtCore.Qt.SortOrder.DescendingOrder
+        )
         header.setSortIndicatorShown(column in names[1:])
         header.setSortIndicator(names.index(column) if column in names else -1, order)
 

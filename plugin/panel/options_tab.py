@@ -23,15 +23,29 @@ class OptionsTab(Tab):
         super().__init__(runner)
         self._filled: object = None
         self.method = Choice(lambda method: runner.now("qa_rank", method), "The score that ranks")
-        self.weight = Share(lambda weight: runner.now("qa_rank", weight=weight), "Of icps in multicom; pss gets the rest")
+        self.weight = Share(
+            lambda weight: runner.now("qa_rank", weight=weight),
+            "Of icps in multicom; pss gets the rest",
+        )
         self.fields = {name: QtWidgets.QLineEdit() for name in _FIELDS}
         self.without_rejected = QtWidgets.QCheckBox("Leave out the rejected models")
         self.rescore = Button("Score again", self._rescore, picture="score")
-        self.relocate = Button("Find moved files…", self._relocate, "Point the pool at the new place of its files", "folder")
+        self.relocate = Button(
+            "Find moved files…",
+            self._relocate,
+            "Point the pool at the new place of its files",
+            "folder",
+        )
         extras = {
-            "contacts": Button("", lambda: self._browse("contacts"), "Choose a contact map", "file"),
-            "reference": Button("", lambda: self._browse("reference"), "Choose a structure", "file"),
-            "region": Button("sele", self._use_selection, "Score the residues of the selection (sele)"),
+            "contacts": Button(
+                "", lambda: self._browse("contacts"), "Choose a contact map", "file"
+            ),
+            "reference": Button(
+                "", lambda: self._browse("reference"), "Choose a structure", "file"
+            ),
+            "region": Button(
+                "sele", self._use_selection, "Score the residues of the selection (sele)"
+            ),
         }
         extras["region"].setFixedWidth(44)
         ranking, scoring = QtWidgets.QGroupBox("Ranking, at once"), QtWidgets.QGroupBox("Scoring")
@@ -46,7 +60,11 @@ class OptionsTab(Tab):
         form.addRow(self.without_rejected)
         form.addRow(self.rescore)
         self.groups = label()
-        reset = Button("Reset the view", lambda: runner.now("qa_reset"), "Give the objects back their colours and positions")
+        reset = Button(
+            "Reset the view",
+            lambda: runner.now("qa_reset"),
+            "Give the objects back their colours and positions",
+        )
         for widget in (ranking, scoring, self.groups):
             self.column.addWidget(widget)
         self.column.addStretch()
@@ -54,10 +72,14 @@ class OptionsTab(Tab):
 
     def display(self, pool: OpenPool) -> None:
         result, options = pool.scores, pool.stored.options
-        self.method.offer(["auto", *(m for m in METHODS if m in result.scores)], options.get("method", ""))
+        self.method.offer(
+            ["auto", *(m for m in METHODS if m in result.scores)], options.get("method", "")
+        )
         self.weight.put(result.icps_weight)
         self.weight.setEnabled(result.method.startswith("multicom"))
-        self.groups.setText(f"Scored with {' and '.join(result.groups)} as one side." if result.groups else "")
+        self.groups.setText(
+            f"Scored with {' and '.join(result.groups)} as one side." if result.groups else ""
+        )
         # Only after new scores, so that what the user is typing stays.
         if (state := (pool, id(result.residues))) != self._filled:
             self._filled = state
@@ -68,7 +90,9 @@ class OptionsTab(Tab):
             self._region = self.fields["region"].text()
 
     def _options(self) -> dict[str, object]:
-        texts: dict[str, object] = {name: field.text().strip() for name, field in self.fields.items()}
+        texts: dict[str, object] = {
+            name: field.text().strip() for name, field in self.fields.items()
+        }
         if texts["region"] == self._region:  # keeps the numbering of the model it was picked in
             del texts["region"]
         return texts | {"rejected": int(not self.without_rejected.isChecked())}

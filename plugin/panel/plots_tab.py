@@ -1,6 +1,7 @@
 """Plots that mark the model in view, and take the viewer to what is clicked."""
 
 from collections.abc import Callable
+from functools import partial
 
 import matplotlib
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -15,7 +16,7 @@ from ..scoring import scored_pool
 from ..state import OpenPool
 from .models_tab import CLUSTER_KEYS
 from .runner import Runner
-from .widgets import Button, Choice, Tab, label, model_in_view, row
+from .widgets import Button, Choice, Tab, label, model_in_view, row, shortened
 
 Qt = QtCore.Qt
 Draw = Callable[[Figure], plots.Picker]
@@ -52,27 +53,38 @@ class Canvas(QtWidgets.QWidget):
     def _render(self) -> None:
         if self._draw is None:
             return
-        text, ground = (self.palette().color(r).name() for r in (QtGui.QPalette.ColorRole.Text, QtGui.QPalette.ColorRole.Base))
-        theme = dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), text)
+        text, ground = (
+            self.palette().color(r).name()
+            for r in (QtGui.QPalette.ColorRole.Text, QtGui.QPalette.ColorRole.Base)
+        )
+        theme = dict.fromkeys(
+            ("text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"), text
+        )
         theme |= dict.fromkeys(("figure.facecolor", "axes.facecolor"), ground)
         ratio = self.devicePixelRatioF()
         size = (self.width() / 100, min(self.height(), 1.1 * self.width()) / 100)
-        with matplotlib.rc_context({**theme, "font.size": 8.5}):  # type: ignore[dict-item]
+        with matplotlib.rc_context({**theme, "font.size": 8.5}):
             self.figure = Figure(size, 100 * ratio, layout="constrained")
             try:
                 self._picker, self.problem = self._draw(self.figure), ""
             except PoolqaError as error:
                 self._picker, self.problem = None, f"No plot: {error}."
             else:
-                pixels, (width, height) = FigureCanvasAgg(self.figure).print_to_buffer()  # type: ignore[no-untyped-call]
-                self._image = QtGui.QImage(pixels, width, height, QtGui.QImage.Format.Format_RGBA8888).copy()
+                pixels, (width, height) = FigureCanvasAgg(self.figure).print_to_buffer()
+                self._image = QtGui.QImage(
+                    pixels, width, height, QtGui.QImage.Format.Format_RGBA8888
+                ).copy()
                 self._image.setDevicePixelRatio(ratio)
         self.update()
 
     def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         painter = QtGui.QPainter(self)
         if self.problem:
-            painter.drawText(self.rect(), int(Qt.AlignmentFlag.AlignCenter) | int(Qt.TextFlag.TextWordWrap), self.problem)
+            painter.drawText(
+                self.rect(),
+                int(Qt.AlignmentFlag.AlignCenter) | int(Qt.TextFlag.TextWordWrap),
+                self.problem,
+            )
         else:
             painter.drawImage(0, 0, self._image)
 
@@ -87,7 +99,9 @@ class Canvas(QtWidgets.QWidget):
         ratio = self.devicePixelRatioF()
         point = (event.position().x() * ratio, self._image.height() - event.position().y() * ratio)
         if self._picker and self.figure.axes[0].bbox.contains(*point):
-            self.picked.emit(self._picker(*self.figure.axes[0].transData.inverted().transform(point)))
+            self.picked.emit(
+                self._picker(*self.figure.axes[0].transData.inverted().transform(point))
+            )
 
     def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
         if event.key() in _STEP_KEYS:
@@ -101,17 +115,22 @@ class PlotsTab(Tab):
 
     def __init__(self, runner: Runner) -> None:
         super().__init__(runner)
-        self._pool: OpenPool | None = None
         self._drawn: object = None
-        self.kind, self.x, self.y = (Choice(lambda _: self._pool and self.display(self._pool)) for _ in range(3))
+        self.kind, self.x_score, self.y_score = (
+            Choice(lambda _: runner.changed.emit()) for _ in range(3)
+        )
         self.kind.offer(KINDS, SIMILARITY)
         self.axes = QtWidgets.QWidget()
-        self.axes.setLayout(row(self.y, "against", self.x))
+        self.axes.setLayout(row(self.y_score, "against", self.x_score))
+        for choice in (self.x_score, self.y_score):
+            choice.setSizePolicy(
+                QtWidgets.QSizePolicy.Policy.Expanding, QtWidgets.QSizePolicy.Policy.Fixed
+            )
         self.canvas, self.caption = Canvas(), label()
         self.canvas.picked.connect(self._go_to)
         self.canvas.stepped.connect(lambda step: runner.now("qa_show", step))
         steps = [
-            Button("", lambda step=step: runner.now("qa_show", step), f"{step.title()} model", step)  # type: ignore[misc]
+            Button("", partial(runner.now, "qa_show", step), f"{step.title()} model", step)
             for step in ("previous", "next")
         ]
         self.column.addLayout(row(self.kind, *steps, stretch=self.kind))
@@ -120,13 +139,28 @@ class PlotsTab(Tab):
         self.column.addWidget(self.caption)
 
     def display(self, pool: OpenPool) -> None:
-        self._pool, result, model, kind = pool, pool.scores, model_in_view(pool), self.kind.currentText()
-        for choice, usual in zip((self.x, self.y), plots.default_axes(result), strict=True):
-            choice.offer(result.scores, choice.currentText() if choice.currentText() in result.scores else usual)
+        result, model, kind = (
+            pool.scores,
+            model_in_view(pool),
+            self.kind.currentText(),
+        )
+        for choice, usual in zip(
+            (self.x_score, self.y_score), plots.default_axes(result), strict=True
+        ):
+            choice.offer(
+                result.scores,
+                choice.currentText() if choice.currentText() in result.scores else usual,
+            )
         self.axes.setVisible(kind == SCORES)
-        x, y, pair = self.x.currentText(), self.y.currentText(), pool.view.focus.get("interface", "")
+        x, y, pair = (
+            self.x_score.currentText(),
+            self.y_score.currentText(),
+            pool.view.focus.get("interface", ""),
+        )
         of_models = kind in (SIMILARITY, GRAPH, SCORES)
-        self.caption.setText(f"Click {'a model to show it' if of_models else 'to go there'}. In view: {model}")
+        self.caption.setText(
+            f"Click {'a model' if of_models else 'to go there'}.\nIn view: {shortened(model)}"
+        )
         if (state := (result, model, kind, x, y, pair)) == self._drawn:
             return
         self._drawn = state
@@ -136,8 +170,12 @@ class PlotsTab(Tab):
             GRAPH: lambda figure: plots.similarity_graph(figure, result, model),
             SCORES: lambda figure: plots.score_against_score(figure, result, model, x, y),
             SEQUENCE: lambda figure: plots.along_sequence(figure, result, model),
-            CONTACTS: lambda figure: plots.contact_map(figure, result, model, (first, second) if pair else None),
-            PAE: lambda figure: plots.aligned_error(figure, result, model, model_pae(scored_pool(pool), model)),
+            CONTACTS: lambda figure: plots.contact_map(
+                figure, result, model, (first, second) if pair else None
+            ),
+            PAE: lambda figure: plots.aligned_error(
+                figure, result, model, model_pae(scored_pool(pool), model)
+            ),
         }
         self.canvas.plot(drawings[kind])
 

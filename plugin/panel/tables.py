@@ -15,7 +15,8 @@ Qt = QtCore.Qt
 _Role = Qt.ItemDataRole
 _BAR = int(_Role.UserRole)
 _MARKS = {"keep": "✓ keep", "reject": "✗ reject"}
-_WIDTHS = {"model": 132, "best": 132, "note": 130, "mark": 62, "predictor": 90, "predictors": 170}
+_WIDTHS = {"model": 150, "best": 124, "note": 130, "mark": 62, "predictor": 90, "predictors": 170}
+_OPAQUE = 255
 _ROOT = QtCore.QModelIndex()
 
 
@@ -44,7 +45,7 @@ class FrameModel(QtCore.QAbstractTableModel):
     def headerData(self, section: int, orientation: Any, role: int = _Role.DisplayRole) -> Any:
         if orientation == Qt.Orientation.Horizontal and section < len(self.names):
             name = self.names[section]
-            return {_Role.DisplayRole: name, _Role.ToolTipRole: self._tips.get(name)}.get(role)  # type: ignore[call-overload]
+            return {_Role.DisplayRole: name, _Role.ToolTipRole: self._tips.get(name)}.get(role)
         return None
 
     def data(self, index: Any, role: int = _Role.DisplayRole) -> Any:
@@ -58,21 +59,27 @@ class FrameModel(QtCore.QAbstractTableModel):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == _BAR and value is not pd.NA and value == value:
             if name in CLUSTERS:
-                return 0.3, int(category_colours(value)), 255
-            top = COLUMNS[name].top if name in COLUMNS else 1.0 if isinstance(value, float) else None
+                return 0.25, int(category_colours(value)), _OPAQUE
+            top = (
+                COLUMNS[name].top if name in COLUMNS else 1.0 if isinstance(value, float) else None
+            )
             return (min(value / top, 1), CATEGORIES[4], 100) if top else None
         return None
 
 
 class _Bars(QtWidgets.QStyledItemDelegate):
     def paint(self, painter: QtGui.QPainter, option: Any, index: Any) -> None:
-        super().paint(painter, option, index)
-        if bar := index.model().data(index, _BAR):
+        bar = index.model().data(index, _BAR)
+        if not bar or bar[2] == _OPAQUE:  # a swatch goes over the selection, a bar under the text
+            super().paint(painter, option, index)
+        if bar:
             share, colour, opacity = bar
             fill, area = QtGui.QColor(colour), option.rect.adjusted(1, 3, -1, -3)
             fill.setAlpha(opacity)
             area.setWidth(round(area.width() * share))
             painter.fillRect(area, fill)
+            if opacity != _OPAQUE:
+                super().paint(painter, option, index)
 
 
 class FrameView(QtWidgets.QTableView):
@@ -107,7 +114,7 @@ class FrameView(QtWidgets.QTableView):
         self.verticalScrollBar().setValue(scrolled)
         for column, name in enumerate(self.frame.names if new_columns else ()):
             header = max(self.fontMetrics().horizontalAdvance(text) for text in (name, "0.000"))
-            self.setColumnWidth(column, _WIDTHS.get(name, header + 16))
+            self.setColumnWidth(column, _WIDTHS.get(name, header + 12))
 
     def select(self, rows: Sequence[int]) -> None:
         """Follow the state, without running a command."""

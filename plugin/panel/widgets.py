@@ -32,7 +32,9 @@ class Tab(QtWidgets.QWidget):
 def icon(name: str, palette: QtGui.QPalette) -> QtGui.QIcon:
     """One of our icons, in the colour of the theme's text."""
     svg = resources.files("poolqa.icons").joinpath(f"{name}.svg").read_bytes()
-    renderer = QtSvg.QSvgRenderer(svg.replace(b"currentColor", palette.buttonText().color().name().encode()))
+    renderer = QtSvg.QSvgRenderer(
+        svg.replace(b"currentColor", palette.buttonText().color().name().encode())
+    )
     image = QtGui.QPixmap(48, 48)
     image.fill(Qt.GlobalColor.transparent)
     painter = QtGui.QPainter(image)
@@ -42,7 +44,9 @@ def icon(name: str, palette: QtGui.QPalette) -> QtGui.QIcon:
 
 
 class Button(QtWidgets.QPushButton):
-    def __init__(self, text: str, action: Callable[[], object], tip: str = "", picture: str = "") -> None:
+    def __init__(
+        self, text: str, action: Callable[[], object], tip: str = "", picture: str = ""
+    ) -> None:
         super().__init__(text)
         self._picture = picture
         self.setToolTip(tip)
@@ -87,7 +91,10 @@ class Share(QtWidgets.QWidget):
     def __init__(self, action: Callable[[float], object], tip: str) -> None:
         super().__init__()
         self.setToolTip(tip)
-        self.slider, self._label = QtWidgets.QSlider(Qt.Orientation.Horizontal), label("0.00", wrap=False)
+        self.slider, self._label = (
+            QtWidgets.QSlider(Qt.Orientation.Horizontal),
+            label("0.00", wrap=False),
+        )
         self.slider.setRange(0, 100)
         self.slider.valueChanged.connect(lambda value: action(value / 100))
         self.setLayout(row(self.slider, self._label))
@@ -108,12 +115,20 @@ def label(text: str = "", *, wrap: bool = True) -> QtWidgets.QLabel:
     return widget
 
 
-def row(*widgets: QtWidgets.QWidget | str, stretch: QtWidgets.QWidget | None = None) -> QtWidgets.QHBoxLayout:
+def row(
+    *widgets: QtWidgets.QWidget | str, stretch: QtWidgets.QWidget | None = None
+) -> QtWidgets.QHBoxLayout:
     layout = QtWidgets.QHBoxLayout()
     layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
-        layout.addWidget(label(widget, wrap=False) if isinstance(widget, str) else widget, int(widget is stretch))
+        layout.addWidget(
+            label(widget, wrap=False) if isinstance(widget, str) else widget, int(widget is stretch)
+        )
     return layout
+
+
+def shortened(name: str, most: int = 40) -> str:
+    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
 
 
 def model_in_view(pool: OpenPool) -> str:

@@ -1,6 +1,5 @@
 """The true scores of a pool's models against a reference structure."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations, permutations, product
@@ -18,7 +17,7 @@ from ..geometry.lddt import LddtReference
 from ..geometry.tm_score import TMScorer
 from ..reading.atom_records import ATOM_NAME
 from ..reading.entities import Entity, closest_entity, key_of
-from ..reading.entries import Entry, file_entry
+from ..reading.entries import Source, as_entry
 from ..reading.loading import as_list
 from ..reading.merged_chains import reconcile_chains
 from ..reading.models import Model, map_structures, read_models, structure_of
@@ -34,7 +33,7 @@ _ALL_MAPPINGS = 720  # DockQ tries every chain mapping up to this many, and beyo
 
 def compare(
     pool: Pool,
-    reference: str | os.PathLike[str] | Entry,
+    reference: Source,
     *,
     group: Sequence[str] = (),
     capri_peptide: bool = False,
@@ -47,13 +46,13 @@ def compare(
     DockQ. Remarks on how the two were matched are in `attrs["notes"]` of the table.
     """
     workers = Workers(threads, progress)
-    entry = reference if isinstance(reference, Entry) else file_entry(reference)
+    entry = as_entry(reference)
     try:
         both, notes = _with_reference(pool, read_models(entry, entry.read()))
     except PoolqaError as error:
         raise PoolqaError(f"{entry.path}: {error}") from error
-    target, native, models = both.target, len(pool), np.arange(len(pool))
-    pairs = np.stack([models, np.full(len(pool), native)], axis=1)
+    target, native, models = both.target, len(pool), range(len(pool))
+    pairs = np.stack([np.arange(len(pool)), np.full(len(pool), native)], axis=1)
     tm, onto_native, _ = TMScorer.of(target, both.anchors).superpose(pairs, workers, by_second=True)
     mappings = np.argsort(onto_native)
 
@@ -85,7 +84,8 @@ def compare(
     best = list(workers.map("Comparing interfaces", lambda m: search.best(m, mappings[m]), models))
     table = pd.DataFrame(
         {
-            "model": pool.names, "tm": tm.astype(float), "gdt_ts": gdt_ts, "rmsd": rmsd, "lddt": lddt,
+            "model": pool.names, "tm": tm.astype(float), "gdt_ts": gdt_ts,
+            "rmsd": rmsd, "lddt": lddt,
             "dockq": [dockq for dockq, _ in best],
             "mapping": [_describe(both, model, mappings[model]) for model in models],
             "dockq_mapping": [_describe(both, model, best[model][1]) for model in models],
@@ -127,11 +127,11 @@ def _with_reference(pool: Pool, references: list[Model]) -> tuple[Pool, list[str
         notes.append(
             f"Reference chains {', '.join(strangers)} are in no model, and count as missed."
         )
-    for entity in sorted(modelled):
-        if held[entity] != both.target.copies[entity]:
+    for index in sorted(modelled):
+        if held[index] != both.target.copies[index]:
             notes.append(
-                f"Copies of chain {both.entity_labels[entity]}: {held[entity]} in the reference, "
-                f"{both.target.copies[entity]} in the models. The best partial match is scored."
+                f"Copies of chain {both.entity_labels[index]}: {held[index]} in the reference, "
+                f"{both.target.copies[index]} in the models. The best partial match is scored."
             )
     return restrict(both, *pool.region) if pool.region else both, notes
 

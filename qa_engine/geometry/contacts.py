@@ -26,7 +26,7 @@ class PlacedAtoms:
         atoms[~self.present] = -1
         picked = values[atoms]
         picked[atoms < 0] = np.nan
-        return np.asarray(picked)
+        return picked
 
     def _points(self, atom_of_residue: Array) -> Array:
         return self.on_index(atom_of_residue, self.structure.xyz)
@@ -35,10 +35,10 @@ class PlacedAtoms:
         return self._points(self.structure.backbone_atoms())
 
     def contacts(self) -> Array:
-        """Residues of different chains whose CA atoms (bases, in nucleotides) are under 8 Å apart."""
+        """Residues of different chains with CA atoms (or bases) under 8 Å apart."""
         points = self._points(self.structure.base_atoms(self.structure.anchor_atoms))
         pairs = near_pairs(points, self._slot, CONTACT_DISTANCE).pairs
-        return np.asarray(pairs[np.lexsort(pairs.T[::-1])])
+        return pairs[np.lexsort(pairs.T[::-1])]
 
     @cached_property
     def beta_contacts(self) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..jit import helper, kernel
+from ..jit import as_index, helper, kernel
 from ..reading.pool import Target
 from .blocks import BlockLayout, aligned_zeros
 from .fitting import (
@@ -60,7 +60,7 @@ class DockqScorer:
         self._target = target
         self._layout = BlockLayout.sequential(np.diff(target.slot_start) * _BACKBONE)
         self._points, _ = self._layout.pack(backbones.reshape(len(backbones), -1, 3))
-        self._present = ~np.isnan(backbones[:, :, :, 0]).all(axis=2)
+        self._present = np.asarray(~np.isnan(backbones[:, :, :, 0]).all(axis=2))
         self._contacts = np.concatenate(contacts).astype(np.intp)
         self._first_contact = np.cumsum([0, *map(len, contacts)])
 
@@ -78,7 +78,7 @@ class DockqScorer:
         contacts = contacts[side[contacts[:, 0]] != side[contacts[:, 1]]]
 
         def kind(pairs: Array) -> Array:
-            return np.asarray(side[pairs].min(axis=1) * count + side[pairs].max(axis=1))
+            return side[pairs].min(axis=1) * count + side[pairs].max(axis=1)
 
         kinds, interface, sizes = np.unique(kind(contacts), return_inverse=True, return_counts=True)
         sides = np.stack(divmod(kinds, count), axis=1)
@@ -107,7 +107,7 @@ class DockqScorer:
         return _Selections(np.searchsorted(owners, np.arange(count + 1)), block, slot, weights)
 
     def score(self, reference: DockqReference, models: Array, mappings: Array) -> Array:
-        """(models, interfaces) DockQ. mappings[k, s] is the slot of models[k] for reference slot s."""
+        """(models, interfaces) DockQ. mappings[k, s] is models[k]'s slot for reference slot s."""
         target, selections = self._target, reference.selections
         mappings = np.ascontiguousarray(mappings, np.intp)
         block_shift = self._layout.first_block[mappings] - self._layout.first_block[:-1]
@@ -129,7 +129,7 @@ class DockqScorer:
         )  # fmt: skip
         terms = 1 / (1 + (rmsd / (1.5, 8.5)) ** 2)
         # Without one of the two sides there is no interface, however well the other fits.
-        return np.asarray(np.nan_to_num((found / reference.contacts + terms.sum(axis=2)) / 3))
+        return np.nan_to_num((found / reference.contacts + terms.sum(axis=2)) / 3)
 
 
 @kernel
@@ -178,7 +178,7 @@ def _measure(
                 )
                 queue_pair(queue, at - first, weight, load_point(a, own), load_point(b, block))
             sum_queue(queue, stop - first, moments, selection)
-        solve(moments, transforms, np.intp(0), count)
+        solve(moments, transforms, as_index(0), count)
         for interface in range(len(sides)):
             receptor, ligand = len(sides) + sides[interface, 0], len(sides) + sides[interface, 1]
             for kind, (fitted, measured) in enumerate(((interface, interface), (receptor, ligand))):

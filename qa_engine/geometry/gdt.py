@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..jit import kernel
+from ..jit import as_index, kernel
 from .blocks import BlockLayout, aligned_zeros
 from .fitting import (
     QUEUED,
@@ -41,7 +41,9 @@ def gdt_ts_and_rmsd(model: Array, reference: Array) -> tuple[float, float]:
     moments, transforms = (aligned_zeros((len(windows) + WIDTH, ROW)) for _ in range(2))
     queue, most = aligned_zeros((points.shape[1], QUEUED)), np.zeros(len(_CUTOFFS))
     index = np.arange(points.shape[1] * WIDTH, dtype=np.float32)
-    squares = _search(*points, np.array(windows), index, moments, transforms, queue, most)
+    squares = _search(
+        points[0], points[1], np.array(windows), index, moments, transforms, queue, most
+    )
     return most.mean() / (~np.isnan(reference[:, 0])).sum(), float(np.sqrt(squares / size))
 
 
@@ -82,5 +84,5 @@ def _search(
                 if step >= 0:
                     most[level] = max(most[level], total(inside))
                     least = min(least, total(squares))
-            solve(moments, transforms, np.intp(0), len(windows))
+            solve(moments, transforms, as_index(0), len(windows))
     return least

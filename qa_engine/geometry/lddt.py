@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Array
-from ..jit import kernel
+from ..jit import as_index, kernel
 from .blocks import aligned_zeros
 from .fitting import load_point, squared_distance
 from .lanes import WIDTH, if_less, load, sqrt, store
@@ -46,7 +46,7 @@ def _count_preserved(
                     work[point, axis, lane] = xyz[first + lane, place, axis]
                 work[point, 3, lane] = 0.0
         for pair in range(len(pairs)):
-            a, b = np.intp(pairs[pair, 0]), np.intp(pairs[pair, 1])
+            a, b = as_index(pairs[pair, 0]), as_index(pairs[pair, 1])
             error = (
                 sqrt(squared_distance(load_point(work, a), load_point(work, b))) - distances[pair]
             )

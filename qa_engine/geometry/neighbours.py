@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..jit import kernel
+from ..jit import as_single, kernel
 
 
 class Neighbours(NamedTuple):
@@ -13,11 +13,11 @@ class Neighbours(NamedTuple):
     distances: Array
 
     def within(self, cutoff: float) -> Array:
-        return np.asarray(self.pairs[self.distances < cutoff])
+        return self.pairs[self.distances < cutoff]
 
 
 def near_pairs(xyz: Array, group: Array, cutoff: float, radii: Array | None = None) -> Neighbours:
-    """Pairs of points in different groups whose spheres come closer than `cutoff`. NaN is absent."""
+    """Points in different groups whose spheres come closer than `cutoff`. NaN is absent."""
     present = np.flatnonzero(~np.isnan(xyz[:, 0]))
     spheres = np.zeros((4, len(present)), np.float32)
     spheres[:3] = xyz[present].T
@@ -33,7 +33,7 @@ def near_pairs(xyz: Array, group: Array, cutoff: float, radii: Array | None = No
     room = 64 * len(index) + 1
     while True:
         found = Neighbours(np.empty((room, 2), np.int32), np.empty(room, np.float32))
-        count = _sweep(spheres, groups, index, stops, np.float32(cutoff), gaps, *found)
+        count = _sweep(spheres, groups, index, stops, as_single(cutoff), gaps, *found)
         if count < room:
             return Neighbours(found.pairs[:count].copy(), found.distances[:count].copy())
         room = count + 1

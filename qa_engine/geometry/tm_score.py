@@ -21,7 +21,7 @@ def distance_scale(length: Array, nucleic: bool) -> Array:
     if nucleic:
         short = np.array([0.3, 0.4, 0.5, 0.6, 0.7])[np.searchsorted([11, 15, 19, 23], length)]
         return np.where(length < 30, short, 0.6 * np.sqrt(np.maximum(length, 1) - 0.5) - 2.5)
-    return np.asarray(np.maximum(1.24 * np.cbrt(length - 15.0) - 1.8, 0.5))
+    return np.maximum(1.24 * np.cbrt(length - 15.0) - 1.8, 0.5)
 
 
 class Superpositions(NamedTuple):
@@ -151,7 +151,7 @@ def _without_unused(
     xyz: Array, sequences: Sequence[tuple[int, int]]
 ) -> tuple[Array, list[tuple[int, int]]]:
     """Drop the positions that no copy in any model has, as after choosing a region."""
-    seen = ~np.isnan(xyz[:, :, 0]).all(axis=0)
+    seen = np.asarray(~np.isnan(xyz[:, :, 0]).all(axis=0))
     if seen.all():
         return xyz, list(sequences)
     keep, shorter, start = [], [], 0

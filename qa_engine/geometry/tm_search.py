@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from ..jit import helper, inlined, kernel
+from ..jit import as_index, as_single, helper, inlined, kernel
 from .assignment import assign
 from .fitting import (
     ROW,
@@ -91,12 +91,12 @@ def search_pairs(
     candidates = scratch.candidates
     for pair in range(len(pairs)):
         a, b = points[pairs[pair, 0]], points[pairs[pair, 1]]
-        scale, ceiling = np.float32(1.0 / d0[pair] ** 2), np.float64(ceilings[pair])
+        scale, ceiling = as_single(1.0 / d0[pair] ** 2), float(ceilings[pair])
         for sequence in range(len(scratch.used)):
             scratch.used[sequence] = max(
                 held[pairs[pair, 0], sequence], held[pairs[pair, 1], sequence]
             )
-        zero, coarse = np.intp(0), np.intp(COARSE)
+        zero, coarse = as_index(0), as_index(COARSE)
         count = _seed_from_chains(a, b, plan, scratch)
         if _round(a, b, plan, scratch, zero, count, coarse, scale, count > 0) < _EASY * ceiling:
             start, count = count, _seed_from_fragments(plan, scratch, count)
@@ -108,9 +108,9 @@ def search_pairs(
             most, margin, detail = (
                 plan.schedule[stage, 0],
                 plan.schedule[stage, 1],
-                np.intp(plan.schedule[stage, 2]),
+                as_index(plan.schedule[stage, 2]),
             )
-            count = _keep_best(scratch, count, np.intp(most), margin * ceiling, scale)
+            count = _keep_best(scratch, count, as_index(most), margin * ceiling, scale)
             if count == 1 and detail == MEDIUM:
                 continue
             remap = best < 0.0 or finished % 3 == 0
@@ -279,12 +279,12 @@ def _keep_best(scratch: Scratch, count: int, most: int, margin: float, scale: fl
             score = max(score, candidates[row, SCORE])
         if kept > 0 and score < candidates[0, SCORE] - margin:
             break
-        nearest = np.float32(2.0)
+        nearest = as_single(2.0)
         for row in range(kept):
             front = load(candidates, row * ROW) - load(candidates, top * ROW)
             back = load(candidates, row * ROW + WIDTH) - load(candidates, top * ROW + WIDTH)
             nearest = min(nearest, total(low * front * front + high * back * back))
-        distinct = nearest > 1.0
+        distinct = bool(nearest > 1.0)
         count -= not distinct
         other = kept if distinct else count
         _swap_rows(candidates, top, other)

@@ -48,7 +48,7 @@ def read_map(entry: Entry) -> Array | ContactList:
 
 def _split_lines(text: str) -> tuple[list[list[str]], list[int], str]:
     """The rows of numbers with their line numbers, and the sequence above them."""
-    rows, numbers, sequence = [], [], ""
+    rows, numbers, sequence = list[list[str]](), list[int](), ""
     for number, line in enumerate(text.splitlines(), 1):
         line = line.partition("#")[0].strip().strip(",;")
         first_word = re.split(r"[\s,;]", line, maxsplit=1)[0].upper()

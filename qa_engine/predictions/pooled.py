@@ -23,7 +23,7 @@ def probability_from_pae(
     """A larger error both blurs the 8 Å edge and makes the whole pose less likely."""
     sharpest, blur, doubt, bias = parameters
     logit = (CONTACT_DISTANCE - distance) / (sharpest + blur * pae) - doubt * pae + bias
-    return np.asarray(0.5 + 0.5 * np.tanh(logit / 2))
+    return 0.5 + 0.5 * np.tanh(logit / 2)
 
 
 def pae_features(atoms: PlacedAtoms, confidence: Confidence) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PoolqaError
-from ..reading.entries import file_entry
+from ..reading.entries import Entry, Source, as_entry
 from ..reading.pool import Pool
 from .contact_map import ContactMap
 from .map_formats import ContactList, read_map
@@ -32,13 +32,14 @@ class _Block(NamedTuple):
     values: Array
 
 
-def read_user_maps(pool: Pool, specs: Sequence[str | os.PathLike[str]]) -> ContactMap:
+def read_user_maps(pool: Pool, specs: Sequence[Source]) -> ContactMap:
     """Each spec is FILE, or FILE:A,B to say which chains its rows and columns are."""
     contact_map = ContactMap(pool.target)
-    for spec in map(os.fspath, specs):
-        named = None if os.path.exists(spec) else _CHAINS.fullmatch(spec)
-        path, labels = (named[1], re.findall(r"\w+", named[2])) if named else (spec, [])
-        entry = file_entry(path)
+    for spec in specs:
+        whole = isinstance(spec, Entry) or os.path.exists(spec)
+        named = None if whole else _CHAINS.fullmatch(str(spec))
+        entry = as_entry(named[1] if named else spec)
+        path, labels = entry.path, re.findall(r"\w+", named[2]) if named else []
         try:
             content = read_map(entry)
             matcher = _Matcher(pool, labels, path)

@@ -117,7 +117,7 @@ def _align(chain: Chain, known: str) -> Placement:
 def _without_chance_ends(agreed: Array, positions: Array, size: int) -> Array:
     """Two different tags share a letter here and there; an end is real from a run of five on."""
     in_step = (np.diff(agreed) == 1) & (np.diff(positions[agreed]) == 1)
-    runs = (
+    runs: Array | list[int] = (
         np.flatnonzero(np.convolve(in_step, np.ones(4), "valid") == 4) if len(in_step) > 3 else []
     )
     if len(runs) == 0:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PoolqaError
-from ..jit import helper, inlined, kernel
+from ..jit import as_index, helper, inlined, kernel
 
 # Columns of Records.labels. Text is packed into one integer, see pack().
 (
@@ -52,7 +52,7 @@ _POWERS = 10.0 ** np.arange(-40, 41)
 def _word(text: Array, start: int, stop: int, fold_case: bool) -> int:
     packed = shift = 0
     for at in range(start, stop):
-        char = np.int64(text[at])
+        char = as_index(text[at])
         if char > _SPACE and shift < 64:
             if fold_case and _LOWER_A <= char <= _LOWER_Z:
                 char -= 32
@@ -73,7 +73,7 @@ def _number(text: Array, start: int, stop: int) -> float:
         start += 1
     mantissa = digits = power = past_dot = 0
     for at in range(start, stop):
-        char = np.int64(text[at])
+        char = as_index(text[at])
         if _ZERO <= char <= _NINE:
             if digits < 17:
                 mantissa = 10 * mantissa + char - _ZERO
@@ -85,7 +85,7 @@ def _number(text: Array, start: int, stop: int) -> float:
             exponent = 0
             for following in text[at + 1 : stop]:
                 if _ZERO <= following <= _NINE:
-                    exponent = 10 * exponent + np.int64(following) - _ZERO
+                    exponent = 10 * exponent + as_index(following) - _ZERO
                 elif following != _MINUS and following != _PLUS:
                     return np.nan
             power += -exponent if text[at + 1] == _MINUS else exponent
@@ -113,7 +113,7 @@ def _residue_number(text: Array, start: int, stop: int) -> int:
         return int(value)
     base36 = 0  # hybrid-36 goes on from 9999 to A000
     for at in range(start, min(stop, start + 4)):
-        char = np.int64(text[at])
+        char = as_index(text[at])
         base36 = 36 * base36 + (char - _ZERO if char <= _NINE else (char | 32) - 87)
     return base36 - 10 * 36**3 + 10000
 

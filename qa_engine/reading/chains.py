@@ -31,7 +31,7 @@ class Chain:
     def unbonded(self) -> Array:
         """For each residue but the last, whether the next is too far off to be bonded to it."""
         limit = PEPTIDE_STEP if self.polymer == "protein" else NUCLEOTIDE_STEP
-        return np.asarray(np.linalg.norm(np.diff(self.anchors, axis=0), axis=1) > limit)
+        return np.linalg.norm(np.diff(self.anchors, axis=0), axis=1) > limit
 
     def take(self, rows: Array) -> "Chain":
         return replace(

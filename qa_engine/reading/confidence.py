@@ -144,7 +144,7 @@ def _as_matrix(rows: Any) -> Array:
 def _token_offsets(structure: Structure) -> Array:
     """Where a residue is split into atom tokens: the place of its CA or C1' among them."""
     centre = np.where(structure.nucleic, structure.roles[:, C1_SUGAR], structure.anchor_atoms)
-    return np.asarray(np.maximum(centre - structure.first_atom[:-1], 0))
+    return np.maximum(centre - structure.first_atom[:-1], 0)
 
 
 def _listed_tokens(document: dict[str, Any], structure: Structure, size: int) -> Array | None:
@@ -166,7 +166,7 @@ def _listed_tokens(document: dict[str, Any], structure: Structure, size: int) ->
     if not fits[structure.in_polymer].all() or listed_in_polymers != found_in_polymers:
         return None
     first = np.array([listed[0] if listed else 0 for listed in own])
-    return np.asarray(first + np.where(counts > 1, _token_offsets(structure), 0))
+    return first + np.where(counts > 1, _token_offsets(structure), 0)
 
 
 def _token_counts(structure: Structure, size: int, name: str) -> Array:
@@ -178,14 +178,14 @@ def _token_counts(structure: Structure, size: int, name: str) -> Array:
     )
     for counts in rules:
         if counts.sum() == size:
-            return np.asarray(counts)
+            return counts
     raise PoolqaError(f"{name} has {size} rows, but the model has {rules[0].sum()} tokens")
 
 
 def _walk_tokens(structure: Structure, size: int, name: str) -> Array:
     counts = _token_counts(structure, size, name)
     first = np.minimum(np.cumsum(counts) - counts, size - 1)
-    return np.asarray(first + np.where(counts > 1, _token_offsets(structure), 0))
+    return first + np.where(counts > 1, _token_offsets(structure), 0)
 
 
 def _spread_over_atoms(values: Array, structure: Structure) -> Array:

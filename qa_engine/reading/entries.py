@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeAlias
 
 import zstandard
 
@@ -25,7 +25,7 @@ MAX_FILE_BYTES = 2 << 30
 MAX_NESTING = 4
 
 _TARBALL = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.I)
-_DECOMPRESSORS: dict[str, Callable[[IO[bytes]], IO[bytes] | io.BufferedIOBase]] = {
+_DECOMPRESSORS: dict[str, Callable[[io.BytesIO], IO[bytes] | io.BufferedIOBase]] = {
     ".gz": lambda file: gzip.GzipFile(fileobj=file),
     ".zst": lambda file: zstandard.open(file),
 }
@@ -83,6 +83,13 @@ def file_entry(path: str | os.PathLike[str], below: str = "") -> Entry:
     return Entry(Path(os.path.normpath(file)).as_posix(), partial(_read_file, file), below)
 
 
+Source: TypeAlias = str | os.PathLike[str] | Entry
+
+
+def as_entry(source: Source) -> Entry:
+    return source if isinstance(source, Entry) else file_entry(source)
+
+
 def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
     """Every file once, as it is found. A broken archive is an entry whose read() says why."""
     paths = [Path(path).expanduser() for path in paths]
@@ -94,7 +101,7 @@ def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
     for path in paths:
         for file in _walk(path, seen):
             entry = file_entry(file, "" if file == path else file.relative_to(path).as_posix())
-            yield from _expand(entry, partial(open, file.absolute(), "rb"), spool, depth=0)
+            yield from _expand(entry, partial(io.FileIO, file), spool, depth=0)
 
 
 def _walk(path: Path, seen: set[str]) -> Iterator[Path]:

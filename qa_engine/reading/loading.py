@@ -23,7 +23,7 @@ from .region import restrict
 from .targets import group_by_target
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Item = TypeVar("Item", bound=PathLike)
+Item = TypeVar("Item", bound=PathLike | Entry)
 Paths: TypeAlias = PathLike | Iterable[PathLike]
 
 _LOOKS_LIKE_STRUCTURE = re.compile(
@@ -242,7 +242,7 @@ def as_list(values: Item | Iterable[Item]) -> list[Item]:
     """Options that take several texts or paths also take one."""
     return cast(
         list[Item],
-        [values] if isinstance(values, str | os.PathLike) else list(cast(Iterable[Item], values)),
+        [values] if isinstance(values, str | os.PathLike | Entry) else list(values),
     )
 
 

@@ -58,7 +58,7 @@ def reconcile_chains(models: Sequence[Model], given: Sequence[str] = ()) -> dict
             or _broken_at_seams(examples[whole], spans)
         ):
             splits[whole] = spans
-        elif all(0 <= b.start - a.stop for a, b in pairwise(spans)) and len(needed) == len(spans):
+        elif all(b.start - a.stop >= 0 for a, b in pairwise(spans)) and len(needed) == len(spans):
             for layout in parted:
                 joins[layout].append(spans)
 

@@ -50,7 +50,9 @@ def read_models(entry: Entry, text: bytes) -> list[Model]:
     file = parse(text)
     several, checksum = len(file.models) > 1, checksum_of(text)
     return [
-        Model(entry, n if several else None, s.chains, s.ligand_names(), file.experimental, checksum)
+        Model(
+            entry, n if several else None, s.chains, s.ligand_names(), file.experimental, checksum
+        )
         for n, s in enumerate(file.models, 1)
     ]
 

@@ -50,7 +50,7 @@ class Target:
     @cached_property
     def position(self) -> Array:
         """Of each place in the index, within its sequence."""
-        return np.asarray(np.arange(len(self.slot)) - self.slot_start[self.slot])
+        return np.arange(len(self.slot)) - self.slot_start[self.slot]
 
     @cached_property
     def entity_start(self) -> Array:
@@ -59,7 +59,7 @@ class Target:
     @cached_property
     def site(self) -> Array:
         """Of each place in the index: its place in the sequences end to end, whatever the copy."""
-        return np.asarray(self.entity_start[self.slot_entity[self.slot]] + self.position)
+        return self.entity_start[self.slot_entity[self.slot]] + self.position
 
     @property
     def nucleic(self) -> bool:
@@ -74,7 +74,7 @@ class Target:
 
     def places(self, mapping: Array) -> Array:
         """For slot mappings (..., slots): the place that each place of the index maps to."""
-        return np.asarray(self.slot_start[mapping][..., self.slot] + self.position)
+        return self.slot_start[mapping][..., self.slot] + self.position
 
 
 class Region(NamedTuple):

@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
@@ -222,7 +223,7 @@ class Recogniser:
         return order[rank] if rank < len(order) else None
 
 
-def read_json(entry: Entry) -> dict[str, object]:
+def read_json(entry: Entry) -> dict[str, Any]:
     """A JSON object, or the one object in a list."""
     content = entry.read().removeprefix(b"\xef\xbb\xbf")
     try:

@@ -31,8 +31,19 @@ OTHER, AMINO_ACID, NUCLEOTIDE = range(3)
 # Protonation states and nucleotide names of CHARMM, Amber, GROMACS and CNS.
 _FORCE_FIELD_NAMES = {
     **dict.fromkeys(("HID", "HIE", "HIP", "HSD", "HSE", "HSP"), "HIS"),
-    **{"CYX": "CYS", "CYM": "CYS", "ASH": "ASP", "GLH": "GLU", "LYN": "LYS", "ARN": "ARG"},
-    **{"ADE": "A", "CYT": "C", "GUA": "G", "URA": "U", "URI": "U", "THY": "DT", "T": "DT"},
+    "CYX": "CYS",
+    "CYM": "CYS",
+    "ASH": "ASP",
+    "GLH": "GLU",
+    "LYN": "LYS",
+    "ARN": "ARG",
+    "ADE": "A",
+    "CYT": "C",
+    "GUA": "G",
+    "URA": "U",
+    "URI": "U",
+    "THY": "DT",
+    "T": "DT",
     **{f"D{base}{end}": f"D{base}" for base in "ACGT" for end in "35"},
     **{f"{r}{base}{end}": base for r in ("R", "") for base in "ACGU" for end in ("3", "5", "")},
 }

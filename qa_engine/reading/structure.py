@@ -120,7 +120,7 @@ class Structure:
 
     @cached_property
     def is_water(self) -> Array:
-        return np.asarray((self.labels[:, RESIDUE_NAME, None] == _WATERS).any(axis=1))
+        return (self.labels[:, RESIDUE_NAME, None] == _WATERS).any(axis=1)
 
     def ligand_names(self) -> set[str]:
         """Ligands, ions and glycans."""
@@ -160,7 +160,7 @@ class Structure:
 
     @cached_property
     def segments(self) -> Array:
-        """Each residue's segment id; its chain's label if the file's ids do not tell chains apart."""
+        """Each residue's segment id, or its chain's label if no id tells the chains apart."""
         segments = self.labels[:, SEGMENT].copy()
         ids = [tuple(self.labels[chain.residues[0], [CHAIN, SEGMENT]]) for chain in self.chains]
         for chain, own in zip(self.chains, ids, strict=True):

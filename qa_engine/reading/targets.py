@@ -62,7 +62,7 @@ def group_by_target(
 def _adds_chains(
     form: frozenset[Entity], lead: frozenset[Entity], counts: dict[frozenset[Entity], list[Model]]
 ) -> bool:
-    """Whether `form` is the lead with extra chains, and not one of many that a screen adds to it."""
+    """Whether `form` is the lead with extra chains, rather than one target of a screen."""
     if not lead < form:
         return False
     rivals = sum(len(members) for other, members in counts.items() if lead < other)

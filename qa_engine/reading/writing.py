@@ -18,11 +18,9 @@ from .atom_records import (
 )
 from .structure import Structure, parse
 
-_ITEMS = (
-    "group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id label_seq_id "
-    "pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id auth_asym_id "
-    "pdbx_PDB_model_num"
-).split()
+_ITEMS = """group_PDB id type_symbol label_atom_id label_alt_id label_comp_id label_asym_id
+label_seq_id pdbx_PDB_ins_code Cartn_x Cartn_y Cartn_z occupancy B_iso_or_equiv auth_seq_id
+auth_asym_id pdbx_PDB_model_num"""
 
 
 def portable_texts(text: bytes) -> list[tuple[bytes, str]]:
@@ -86,10 +84,10 @@ def mmcif_text(
     )  # fmt: skip
     lines = [
         f"{'HETATM' if hetero else 'ATOM'} {serial} {element or 'X'} {name} . {residue} {segment} "
-        f"{number} {insertion} {x:.3f} {y:.3f} {z:.3f} 1 {b:.2f} {number} {chain} 1"
-        for serial, (hetero, element, name, residue, segment, number, insertion, (x, y, z), b, chain)
+        f"{number} {insertion} {x:.3f} {y:.3f} {z:.3f} 1 {b:.2f} {number} {c} 1"
+        for serial, (hetero, element, name, residue, segment, number, insertion, (x, y, z), b, c)
         in enumerate(rows, 1)
     ]  # fmt: skip
     return "\n".join(
-        ["data_model", "loop_", *(f"_atom_site.{item}" for item in _ITEMS), *lines, ""]
+        ["data_model", "loop_", *(f"_atom_site.{item}" for item in _ITEMS.split()), *lines, ""]
     )

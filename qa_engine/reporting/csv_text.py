@@ -8,7 +8,7 @@ import pandas as pd
 _FORMULA = r"^(?=[=+\-@\t\r'])"
 
 
-def _is_text(column: "pd.Series[object]") -> bool:
+def _is_text(column: pd.Series) -> bool:
     return not pd.api.types.is_numeric_dtype(column)
 
 

@@ -20,7 +20,7 @@ from .text import format_value
 
 SIGNATURE = '<meta name="generator" content="poolqa'
 _STYLE = """
-body{font:15px system-ui,sans-serif;margin:2em auto;max-width:76em;padding:0 1em;color:#222;background:#fff}
+body{font:15px system-ui,sans-serif;margin:2em auto;max-width:76em;padding:0 1em}
 .plots{display:flex;flex-wrap:wrap;gap:1em}figure{margin:0}img{width:24em}figcaption{font-weight:600}
 .scroll{overflow:auto;max-height:32em}table{border-collapse:collapse;white-space:nowrap}
 th,td{padding:.2em .6em;text-align:right}th{position:sticky;top:0;background:#eee;cursor:pointer}
@@ -36,9 +36,7 @@ for (const th of document.querySelectorAll("th")) th.onclick = () => {
 """
 
 
-def write_report(
-    results: Assessment | Sequence[Assessment], path: str | os.PathLike[str]
-) -> None:
+def write_report(results: Assessment | Sequence[Assessment], path: str | os.PathLike[str]) -> None:
     """Write the table and plots of one target or several."""
     content = html_report([results] if isinstance(results, Assessment) else results)
     write_new_or_alike(Path(path), content, SIGNATURE.encode())
@@ -56,8 +54,13 @@ def html_report(results: Sequence[Assessment]) -> bytes:
 
 
 def _section(result: Assessment) -> str:
-    notes = [*result.notes, *(f"Not scored: {i['source']}: {i['reason']}" for i in result.set_aside)]
-    texts = [c for c in ("predictor", "mark", "note") if c in result.models and any(result.models[c])]
+    notes = [
+        *result.notes,
+        *(f"Not scored: {i['source']}: {i['reason']}" for i in result.set_aside),
+    ]
+    texts = [
+        c for c in ("predictor", "mark", "note") if c in result.models and any(result.models[c])
+    ]
     table = result.models[["rank", "model", *texts, *(c for c in result.scores if c != "rank")]]
     parts = [
         f"<h1>{escape(result.name)}</h1><p>{len(result.names)} models of {result.stoichiometry}, "

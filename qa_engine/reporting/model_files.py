@@ -50,10 +50,15 @@ def _modelcif(structure: Structure, lddt: Array, quality: float) -> str:
     residues = [residue for chain in model[0] for residue in chain]
     for chain in structure.chains:
         for position, row in enumerate(chain.residues.tolist(), 1):
-            residues[row].subchain, residues[row].label_seq = re.sub(r"\W", "", chain.label), position
+            residues[row].subchain, residues[row].label_seq = (
+                re.sub(r"\W", "", chain.label),
+                position,
+            )
     for row, residue in enumerate(residues):
         is_polymer = structure.in_polymer[row]
-        residue.entity_type = gemmi.EntityType.Polymer if is_polymer else gemmi.EntityType.NonPolymer
+        residue.entity_type = (
+            gemmi.EntityType.Polymer if is_polymer else gemmi.EntityType.NonPolymer
+        )
         if not is_polymer:
             residue.subchain, residue.label_seq = f"L{row}", None
     model.entities.clear()
@@ -64,7 +69,9 @@ def _modelcif(structure: Structure, lddt: Array, quality: float) -> str:
     model.deduplicate_entities()
     document = model.make_mmcif_document()
     block = document.sole_block()
-    block.set_mmcif_category("_audit_conform", {"dict_name": ["mmcif_ma.dic"], "dict_version": ["1.4.6"]})
+    block.set_mmcif_category(
+        "_audit_conform", {"dict_name": ["mmcif_ma.dic"], "dict_version": ["1.4.6"]}
+    )
     block.set_mmcif_category(
         "_ma_model_list",
         {"ordinal_id": [1], "model_id": [1], "model_group_id": [1], "model_type": ["Other"]},

@@ -1,4 +1,4 @@
-"""The colours of scores, the same in PyMOL, the plots and the legends. All are colour-blind safe."""
+"""The colours of scores, the same in PyMOL and the plots. All are colour-blind safe."""
 
 from typing import NamedTuple
 
@@ -25,7 +25,9 @@ def colormap(name: str) -> Colormap:
         return LinearSegmentedColormap.from_list(name, _OURS[name])
     known = {other.lower(): other for other in colormaps}
     if name.lower() not in known:
-        raise PoolqaError(f"no palette {name!r}; use {QUALITY}, or one of matplotlib's such as viridis")
+        raise PoolqaError(
+            f"no palette {name!r}; use {QUALITY}, or one of matplotlib's such as viridis"
+        )
     return colormaps[known[name.lower()]]
 
 

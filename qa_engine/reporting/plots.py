@@ -46,9 +46,18 @@ def _sample(table: pd.DataFrame, most: int, model: str) -> pd.DataFrame:
     return table[(np.arange(len(table)) % step == 0) | (table["model"] == model)]
 
 
-def _image(figure: Figure, values: Array, palette: str | Colormap, label: str, top: float, bottom: float = 0) -> Axes:
+def _image(
+    figure: Figure,
+    values: Array,
+    palette: str | Colormap,
+    label: str,
+    top: float,
+    bottom: float = 0,
+) -> Axes:
     axes = figure.add_subplot()
-    drawn = axes.imshow(values, cmap=palette, vmin=bottom, vmax=top, aspect="auto", interpolation="nearest")
+    drawn = axes.imshow(
+        values, cmap=palette, vmin=bottom, vmax=top, aspect="auto", interpolation="nearest"
+    )
     figure.colorbar(drawn, ax=axes, label=label, fraction=0.05, pad=0.02)
     return axes
 
@@ -58,16 +67,24 @@ def _index(coordinate: float, size: int) -> int:
 
 
 def similarity_map(figure: Figure, result: Assessment, model: str) -> Picker:
-    table = _sample(result.models.sort_values(["fold_cluster", "cluster", "rank"]), _MOST_CELLS, model)
+    table = _sample(
+        result.models.sort_values(["fold_cluster", "cluster", "rank"]), _MOST_CELLS, model
+    )
     tm, names = _matrix_in_order(result, table), table["model"].tolist()
     axes = _image(figure, tm, "viridis", "TM-score", 1, min(float(tm.min()), 0.95))
-    large = table.reset_index().groupby("cluster").apply(lambda rows: pd.Series({"at": np.mean(rows.index), "size": len(rows)}))
+    large = (
+        table.reset_index()
+        .groupby("cluster")
+        .apply(lambda rows: pd.Series({"at": np.mean(rows.index), "size": len(rows)}))
+    )
     large = large[large["size"] >= len(table) / 16]
     for set_ticks in (axes.set_xticks, axes.set_yticks):
         set_ticks(large["at"], [f"{number:.0f}" for number in large.index])
     axes.set(xlabel="Models, by cluster", ylabel="Models, by cluster")
     if model in names:
-        axes.axhline(names.index(model), color=_MARK, linewidth=1)
+        axes.plot(
+            *[names.index(model)] * 2, "o", mfc="none", mec=_MARK, mew=2, ms=10, clip_on=False
+        )
     return lambda x, y: Pick((names[_index(y, len(names))],))
 
 
@@ -76,12 +93,16 @@ def _scatter_models(axes: Axes, table: pd.DataFrame, x: Array, y: Array, model: 
     colours = [as_hex(colour) for colour in category_colours(clusters)]
     axes.scatter(x, y, s=18, c=colours, linewidths=0, zorder=2)
     marked = (table["model"] == model).to_numpy()
-    axes.scatter(x[marked], y[marked], s=110, facecolors="none", edgecolors=_MARK, linewidths=2, zorder=3)
+    axes.scatter(
+        x[marked], y[marked], s=110, facecolors="none", edgecolors=_MARK, linewidths=2, zorder=3
+    )
     shown = min(int(np.nanmax(clusters)), len(CATEGORIES) + 1)
     for number, colour in enumerate(category_colours(np.arange(1, shown + 1)), 1):
         label = str(number) if number <= len(CATEGORIES) else "rest"
         axes.plot([], [], "o", markersize=4, color=as_hex(colour), label=label)
-    axes.figure.legend(title="Cluster", loc="outside right upper", frameon=False, handletextpad=0, borderpad=0)
+    axes.figure.legend(
+        title="Cluster", loc="outside right upper", frameon=False, handletextpad=0, borderpad=0
+    )
 
     def pick(at_x: float, at_y: float) -> Pick:
         offsets = axes.transData.transform(np.c_[x, y]) - axes.transData.transform((at_x, at_y))
@@ -127,7 +148,7 @@ def _residues_of(result: Assessment, model: str) -> pd.DataFrame:
     return rows
 
 
-def residue_label(row: "pd.Series[object]") -> str:
+def residue_label(row: pd.Series) -> str:
     return f"{row['chain']}:{row['residue']}{row['insertion']}"
 
 
@@ -158,16 +179,22 @@ def along_sequence(figure: Figure, result: Assessment, model: str) -> Picker:
         axes.plot(at, np.full(len(at), 0.03), "|", color=as_hex(CATEGORIES[3]), label="interface")
     _mark_chains(axes, rows)
     if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside upper center", ncols=3, frameon=False, handlelength=1, columnspacing=1)
+        figure.legend(
+            loc="outside upper center", ncols=3, frameon=False, handlelength=1, columnspacing=1
+        )
     return lambda x, y: Pick(residues=(residue_label(rows.iloc[_index(x, len(rows))]),))
 
 
-def contact_map(figure: Figure, result: Assessment, model: str, chains: tuple[str, str] | None = None) -> Picker:
+def contact_map(
+    figure: Figure, result: Assessment, model: str, chains: tuple[str, str] | None = None
+) -> Picker:
     """Probabilities (or else pool frequencies) for two chains, with the model's own contacts."""
     if result.interfaces.empty:
         raise PoolqaError("a single chain has no contacts between chains")
     if chains is None:
-        ranked = result.rows("interfaces", model).sort_values(["contested", "contacts"], ascending=False)
+        ranked = result.rows("interfaces", model).sort_values(
+            ["contested", "contacts"], ascending=False
+        )
         if ranked.empty:
             raise PoolqaError("this model has no interface")
         chains = (ranked["chain_a"].iloc[0], ranked["chain_b"].iloc[0])
@@ -176,7 +203,10 @@ def contact_map(figure: Figure, result: Assessment, model: str, chains: tuple[st
     sites = result.target.site
     (first, second), weights = _site_pairs(result)
     row_of, column_of = (np.full(sites.max() + 1, -1) for _ in range(2))
-    row_of[sites[down["place"]]], column_of[sites[across["place"]]] = np.arange(len(down)), np.arange(len(across))
+    row_of[sites[down["place"]]], column_of[sites[across["place"]]] = (
+        np.arange(len(down)),
+        np.arange(len(across)),
+    )
     values = np.zeros((len(down), len(across)))
     for i, j in ((row_of[first], column_of[second]), (row_of[second], column_of[first])):
         inside = (i >= 0) & (j >= 0)
@@ -187,7 +217,16 @@ def contact_map(figure: Figure, result: Assessment, model: str, chains: tuple[st
     own = result.rows("contacts", model)
     own = own[(own["chain_a"] == chains[0]) & (own["chain_b"] == chains[1])]
     i, j = row_of[sites[own["place_a"]]], column_of[sites[own["place_b"]]]
-    axes.plot(j, i, "o", markersize=3, markerfacecolor="none", color=_MARK, markeredgewidth=0.7, label="contacts of this model")
+    axes.plot(
+        j,
+        i,
+        "o",
+        markersize=3,
+        markerfacecolor="none",
+        color=_MARK,
+        markeredgewidth=0.7,
+        label="contacts of this model",
+    )
     figure.legend(loc="outside upper center", frameon=False, handletextpad=0)
     axes.set_xlabel(f"Chain {chains[1]}", parse_math=False)
     axes.set_ylabel(f"Chain {chains[0]}", parse_math=False)
@@ -211,7 +250,10 @@ def _site_pairs(result: Assessment) -> tuple[Array, Array]:
         return target.site[places.T], result.contacts["frequency"].to_numpy()
     start = dict(zip(result.sequences["chain"], target.entity_start, strict=False))
     table = result.contact_map
-    sites = [table[f"sequence_{end}"].map(start).to_numpy(int) + table[f"position_{end}"] - 1 for end in "ab"]
+    sites = [
+        table[f"sequence_{end}"].map(start).to_numpy(int) + table[f"position_{end}"] - 1
+        for end in "ab"
+    ]
     return np.array(sites), table["probability"].to_numpy()
 
 
@@ -222,4 +264,6 @@ def aligned_error(figure: Figure, result: Assessment, model: str, pae: Array) ->
     axes.set(xlabel="Scored residue", ylabel="Aligned residue")
     _mark_chains(axes, rows)
     _mark_chains(axes, rows, vertical=True)
-    return lambda x, y: Pick(residues=tuple(residue_label(rows.iloc[_index(at, len(rows))]) for at in (y, x)))
+    return lambda x, y: Pick(
+        residues=tuple(residue_label(rows.iloc[_index(at, len(rows))]) for at in (y, x))
+    )

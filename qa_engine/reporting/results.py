@@ -65,7 +65,7 @@ def write_results(
     if len(several) == 1:
         write_folder(Path(folder), *_output_files(several[0]))
         return
-    names, files = folder_names(several), {}
+    names, files = folder_names(several), dict[str, bytes]()
     for name, assessment in zip(names, several, strict=True):
         own, manifest = _output_files(assessment)
         own[MANIFEST] = json.dumps(manifest | {"files": list(own)}, indent=1).encode()

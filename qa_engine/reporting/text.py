@@ -49,7 +49,11 @@ def headline_columns(table: pd.DataFrame, method: str = "") -> list[str]:
     filled = [
         str(c) for c in table if pd.api.types.is_numeric_dtype(table[c]) and table[c].notna().any()
     ]
-    chosen = [c for c in filled if c != "rank"] if len(table.columns) < 12 else [*_HEADLINE, method.replace("multicom", "pss")]
+    chosen = (
+        [c for c in filled if c != "rank"]
+        if len(table.columns) < 12
+        else [*_HEADLINE, method.replace("multicom", "pss")]
+    )
     return [column for column in dict.fromkeys(chosen) if column in filled]
 
 

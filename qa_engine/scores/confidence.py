@@ -120,7 +120,7 @@ def _ipsae(pae: Array, starts: Array, nucleic: Array) -> Array:
     terms = confident / (1 + np.square(pae / np.repeat(d0, sizes, axis=1)))
     by_residue = np.add.reduceat(terms, starts, axis=1) / np.maximum(count, 1)
     best = np.maximum.reduceat(by_residue, starts, axis=0)
-    return np.asarray(np.maximum(best, best.T))
+    return np.maximum(best, best.T)
 
 
 def _lis(pae: Array, starts: Array) -> Array:
@@ -131,4 +131,4 @@ def _lis(pae: Array, starts: Array) -> Array:
         for cells in (np.maximum(_LIS_CUTOFF - pae, 0), pae <= _LIS_CUTOFF)
     )
     one_way = total / _LIS_CUTOFF / np.maximum(count, 1)
-    return np.asarray((one_way + one_way.T) / 2)
+    return (one_way + one_way.T) / 2

@@ -85,7 +85,7 @@ def dimer_pss(dockq: Array) -> Array:
 
 
 def residue_lddt(pool: Pool, mapping: Array, workers: Workers) -> Array:
-    """(models, index): each residue's mean CA lDDT, with each other model that has it as reference."""
+    """(models, index): each residue's mean CA lDDT against the other models that have it."""
     target = pool.target
     places_of_one = np.arange(len(target.slot))
     fixed = None if mapping.flags.writeable else np.tile(places_of_one, (len(pool), 1))

@@ -46,10 +46,10 @@ class PoolContacts:
     def frequency(self) -> Array:
         """Of each contact: the share of models that have it."""
         kind_of_each_holder = np.unique(self.kind * self.models + self.model) // self.models
-        return np.asarray(np.bincount(kind_of_each_holder)[self.kind] / self.models)
+        return np.bincount(kind_of_each_holder)[self.kind] / self.models
 
     def interface_means(self, values: Array) -> Array:
-        return np.asarray(np.bincount(self.interface, values, len(self.sizes)) / self.sizes)
+        return np.bincount(self.interface, values, len(self.sizes)) / self.sizes
 
     def _best_by_type(self, values: Array) -> dict[tuple[int, int], Array]:
         """For each type: each model's highest value among its copies; -1 where it has none."""
@@ -94,10 +94,10 @@ class PoolContacts:
 
     def is_contested(self, inner: Array) -> Array:
         """Of each interface, given the types that lie within one side."""
-        return np.asarray(~inner[self.interface_type[:, 0], self.interface_type[:, 1]])
+        return ~inner[self.interface_type[:, 0], self.interface_type[:, 1]]
 
     def sides(self, model: int, inner: Array) -> Array:
-        """A side for each slot of a model. Among copies, grouped chains join their main partners."""
+        """A side for each slot of a model. Grouped copies join their main partners."""
         target = self.target
         entity, copies = target.slot_entity, np.array(target.slots)[target.slot_entity]
         joined = inner[np.ix_(entity, entity)] & (copies[:, None] == 1) & (copies == 1)
@@ -120,7 +120,7 @@ def components(linked: Array) -> Array:
 def close_groups(linked: Array) -> Array:
     """Every type between two different sequences of one group lies within it too."""
     label = components(linked)
-    return np.asarray((label[:, None] == label) & ~np.eye(len(label), dtype=bool) | linked)
+    return (label[:, None] == label) & ~np.eye(len(label), dtype=bool) | linked
 
 
 def parse_groups(pool: Pool, groups: Sequence[str]) -> Array:

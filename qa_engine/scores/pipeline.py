@@ -1,6 +1,5 @@
 """From a Pool to its Assessment."""
 
-import os
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -16,6 +15,7 @@ from ..geometry.tm_score import TMScorer
 from ..messages import few
 from ..predictions.contact_map import ContactMap
 from ..predictions.user_maps import read_user_maps
+from ..reading.entries import Source
 from ..reading.loading import as_list
 from ..reading.pool import Pool
 from ..work import Workers
@@ -36,7 +36,7 @@ def score_pool(
     pool: Pool,
     only: Sequence[str] | None,
     method: str | None,
-    contacts: Sequence[str | os.PathLike[str]],
+    contacts: Sequence[Source],
     group: Sequence[str],
     icps_weight: float,
     workers: Workers,
@@ -87,7 +87,7 @@ class _Run:
         pool: Pool,
         wanted: set[str],
         detailed: bool,
-        maps: Sequence[str | os.PathLike[str]],
+        maps: Sequence[Source],
         groups: Sequence[str],
         workers: Workers,
     ) -> None:
@@ -167,7 +167,7 @@ class _Run:
 
     def contested(self, places: Array) -> Array:
         entity = self.pool.target.slot_entity[self.pool.target.slot[places]]
-        return np.asarray(places[~self.inner[entity[:, 0], entity[:, 1]]])
+        return places[~self.inner[entity[:, 0], entity[:, 1]]]
 
     def in_interface(self, *, contested: bool) -> Array:
         """(models, index): whether a residue's CB lies within 8 Å of another chain's."""

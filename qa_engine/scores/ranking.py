@@ -55,7 +55,7 @@ def lower_is_better(table: pd.DataFrame, column: str) -> bool:
     return column in COLUMNS and COLUMNS[column].lower_is_better
 
 
-def as_share(table: pd.DataFrame, column: str) -> "pd.Series[float]":
+def as_share(table: pd.DataFrame, column: str) -> pd.Series:
     """A column on a scale from 0 to 1, best; one without bounds is stretched over the pool."""
     values = table[column].astype(float) * (-1 if lower_is_better(table, column) else 1)
     if top := COLUMNS[column].top:

@@ -91,7 +91,12 @@ def type_text(widget, text):
 def drop(widget, paths):
     data = QtCore.QMimeData()
     data.setUrls([QtCore.QUrl.fromLocalFile(str(path)) for path in paths])
-    rest = (Qt.DropAction.CopyAction, data, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    rest = (
+        Qt.DropAction.CopyAction,
+        data,
+        Qt.MouseButton.LeftButton,
+        Qt.KeyboardModifier.NoModifier,
+    )
     for event in (
         QtGui.QDragEnterEvent(QtCore.QPoint(50, 200), *rest),
         QtGui.QDropEvent(QtCore.QPointF(50, 200), *rest),
@@ -120,7 +125,11 @@ def idle(panel):
 
 def use_dark_theme():
     palette, role = QtGui.QPalette(QtGui.QColor("#3a3a3a")), QtGui.QPalette.ColorRole
-    for name, colour in {"Base": "#242424", "AlternateBase": "#2e2e2e", "PlaceholderText": "#999999"}.items():
+    for name, colour in {
+        "Base": "#242424",
+        "AlternateBase": "#2e2e2e",
+        "PlaceholderText": "#999999",
+    }.items():
         palette.setColor(getattr(role, name), QtGui.QColor(colour))
     QtWidgets.QApplication.setPalette(palette)
 

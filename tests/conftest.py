@@ -1,0 +1,50 @@
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import qa_engine
+from builders import complex_of, moved, noisy, write
+
+DATA = Path(__file__).parent.parent.parent / "shared" / "data"
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=25,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not DATA.is_dir():
+        pytest.skip("the real pools in ../shared/data are not here")
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def real_pool(data):
+    """A pool under complexes/ or monomers/, by its name."""
+    return cache(lambda name: qa_engine.load_pool(next(data.glob(f"*/{name}/models.tar.xz"))))
+
+
+@pytest.fixture
+def dimer():
+    return complex_of(A=60, B=40)
+
+
+@pytest.fixture
+def pool_folder(tmp_path, dimer):
+    """m0 to m3 agree; in m4 and m5, chain B lies elsewhere."""
+    folder = tmp_path / "pool"
+    for number in range(6):
+        first, second = noisy(dimer, 0.3, seed=number)
+        if number > 3:
+            (second,) = moved([second], seed=number, about_own_centre=True)
+        write(folder / f"m{number}.pdb", moved([first, second], seed=number))
+    return folder
