@@ -165,7 +165,6 @@ def adopt_objects(names: list[str]) -> OpenPool:
             _hand_over(other, opened, owned)
     for model, name in owned.items():
         opened.tag(model, name)
-    opened.stored.first_order = list(owned)
     say(describe_set_aside([item.as_row() for item in pool.set_aside]))
     if not owned:
         load_objects(opened, pool.names[:1], enable=True)

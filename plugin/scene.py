@@ -15,7 +15,7 @@ from .state import IN_PYMOL, OpenPool
 
 Address: TypeAlias = tuple[str, str, str]  # segi, chain, resi
 
-ANCHORS = "name CA+C3'+C3\\*"
+_ANCHORS = "name CA+C3'+C3\\*"
 _OBJECTS_A_SELECTION = 12  # few enough that the window can redraw in between
 
 
@@ -114,7 +114,9 @@ def anchors(pool: OpenPool, objects: dict[str, str]) -> Array:
     """(objects, index, 3): where the scored residues are on screen now; NaN if gone."""
     checksums = {model: coordinates_checksum(name) for model, name in objects.items()}
     stale = {objects[m]: m for m in objects if pool.anchors.get(m, (None,))[0] != checksums[m]}
-    places = addresses(pool, stale.values(), "place")
+    places = addresses(pool, stale.values(), "place") if stale else {}
+    # PyMOL's guide atom is CA in proteins, and far quicker to select than a name.
+    only = "guide" if set(pool.scores.sequences["polymer"]) == {"protein"} else _ANCHORS
     for model in stale.values():
         pool.anchors[model] = (
             checksums[model],
@@ -122,7 +124,7 @@ def anchors(pool: OpenPool, objects: dict[str, str]) -> Array:
         )
     for _, selection in batches(stale):
         atoms: list[tuple[str, Address]] = []
-        selection = f"{selection} and {ANCHORS}"
+        selection = f"{selection} and {only}"
         cmd.iterate_state(
             1, selection, "add((model, (segi, chain, resi)))", space={"add": atoms.append}
         )
@@ -143,6 +145,10 @@ def move(pool: OpenPool, model: str, name: str, matrix: Array) -> None:
         cmd.transform_selection(f"model {name}", flat, state=0, homogenous=1)
     earlier = np.array(stored.placed.get(model, np.eye(4))).reshape(4, 4)
     stored.placed[model] = (matrix @ earlier).ravel().tolist()
+    after = coordinates_checksum(name)
+    if pool.anchors.get(model, (None,))[0] == before:
+        xyz = pool.anchors[model][1] @ matrix[:3, :3].T + matrix[:3, 3]
+        pool.anchors[model] = after, xyz.astype(np.float32)
     # Our own move is no edit.
     if stored.fingerprints.get(model, 0) & 0xFFFFFFFF == before:
-        stored.fingerprints[model] ^= before ^ coordinates_checksum(name)
+        stored.fingerprints[model] ^= before ^ after

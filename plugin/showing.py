@@ -246,7 +246,9 @@ def contacts(pool: OpenPool, word: str, options: dict[str, Any]) -> int:
         view.contacts = (view.contacts or {}) | options | {"model": model}
         if word and view.shown and model != view.shown[0]:
             show(pool, [model], "", "", zoom=False)
-        cmd.enable(ensure_loaded(pool, [model])[model], parents=1)
+        name = ensure_loaded(pool, [model])[model]
+        pool.stored.enabled.setdefault(model, name in cmd.get_names("public_objects", 1))
+        cmd.enable(name, parents=1)
     count = contact_lines.draw(pool)
     legend.update(colouring.keys(pool))
     if view.contacts:

@@ -28,10 +28,6 @@ def command(*completions: Callable[[], Iterable[str]] | None) -> Callable[[Comma
     def register(function: Command) -> Command:
         @functools.wraps(function)
         def run(*args: Any, **options: Any) -> Any:
-            # Only PyMOL's parser passes _self, and only it leaves the quotes on.
-            if options.pop("_self", None) is not None:
-                args = tuple(map(_unquote, args))
-                options = {name: _unquote(value) for name, value in options.items()}
             try:
                 _check_arguments(function, args, options)
                 return function(*args, **options)
@@ -41,7 +37,12 @@ def command(*completions: Callable[[], Iterable[str]] | None) -> Callable[[Comma
                 for listener in listeners:
                     listener()
 
-        cmd.extend(function.__name__, run)
+        @functools.wraps(function)
+        def run_typed(*args: Any, _self: Any = None, **options: Any) -> Any:
+            # PyMOL's parser leaves the quotes on.
+            return run(*map(_unquote, args), **{k: _unquote(v) for k, v in options.items()})
+
+        cmd.extend(function.__name__, run_typed)
         for position, words in enumerate(completions):
             if words:
                 shortcut = functools.partial(lambda words: cmd.Shortcut(list(words())), words)

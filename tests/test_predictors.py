@@ -65,21 +65,21 @@ def test_real_output_is_read_as_it_comes(data, name):
         )
 
 
-def test_interface_confidences_match_the_ipsae_tables(data):
-    path = data / "predictors/ipsae_examples.tar.xz"
+@pytest.mark.parametrize(("cutoff", "tables"), [(10, 2), (15, 1)])
+def test_interface_confidences_match_the_ipsae_tables(data, monkeypatch, cutoff, tables):
+    monkeypatch.setattr("qa_engine.scores.confidence.IPSAE_CUTOFF", cutoff)
+    path, suffix = data / "predictors/ipsae_examples.tar.xz", f"_{cutoff}_{cutoff}.txt"
     ours = pd.concat(assess(pool).interfaces for pool in load_pools(path))
-    checked = 0
     with tarfile.open(path) as archive:
-        for member in archive:
-            if member.name.endswith("_10_10.txt"):
-                theirs = pd.read_csv(archive.extractfile(member), sep=r"\s+").query("Type == 'max'")
-                own = ours[ours["model"] == member.name.split("/")[-1].removesuffix("_10_10.txt")]
-                expected = theirs[["ipSAE", "pDockQ", "pDockQ2", "LIS"]]
-                np.testing.assert_allclose(
-                    own[["ipsae", "pdockq", "pdockq2", "lis"]], expected, atol=0.002
-                )
-                checked += 1
-    assert checked == 3
+        members = [member for member in archive if member.name.endswith(suffix)]
+        assert len(members) == tables
+        for member in members:
+            theirs = pd.read_csv(archive.extractfile(member), sep=r"\s+").query("Type == 'max'")
+            own = ours[ours["model"] == member.name.split("/")[-1].removesuffix(suffix)]
+            expected = theirs[["ipSAE", "pDockQ", "pDockQ2", "LIS"]]
+            np.testing.assert_allclose(
+                own[["ipsae", "pdockq", "pdockq2", "lis"]], expected, atol=0.002
+            )
 
 
 def test_three_predictors_are_judged_by_one_map(data, tmp_path):

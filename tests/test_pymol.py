@@ -108,7 +108,7 @@ def test_every_residue_of_an_awkward_file_is_found_in_pymol(tmp_path, form):
     assert (
         sum(
             colour > DIRECT_RGB and colour != DIRECT_RGB + 0x999999
-            for colour in atoms("a and name CA", "color")
+            for colour in atoms("a and name CA and not alt B", "color")
         )
         == 100
     )
@@ -168,6 +168,11 @@ def test_edits_count_but_our_own_moves_do_not(scored):
 def test_a_selection_is_a_region(scored, pool_folder, selection):
     expected = assess(load_pool(pool_folder, region="A:1-50")).models["pss"]
     np.testing.assert_allclose(poolqa.qa_score(selection).models["pss"], expected)
+
+
+def test_quoted_arguments_may_hold_commas(scored):
+    cmd.do('qa_score region="A:1-10,B", reference=""')
+    assert set(current().scores.models["length"]) == {50}
 
 
 def test_an_ensemble_object_is_a_pool(pool_folder):

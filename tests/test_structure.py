@@ -64,6 +64,7 @@ SAME_DIMER = {
     "no ids, numbers restart": pdb_text([c.renamed("") for c in DIMER], between=""),
     "no ids, TER alone": pdb_text([A.renamed(""), B.renamed("", first=61)]),
     "one id, second HEADER": pdb_text([A, B.renamed("A")], between="HEADER lig.pdb\n"),
+    "two HEADERs": "HEADER rec.pdb\n" + pdb_text(DIMER, between="HEADER lig.pdb\n"),
     "HETATM for a residue": each_atom_line(lambda s: "HETATM" + s[6:] if s[22:26] == "   9" else s),
     "a residue moved to the end": pdb_text([A[np.arange(60) != 20], B, A[20:21]]),
     "force field names": CLEAN.replace("HIS", "HSD").replace("CYS", "CYX"),

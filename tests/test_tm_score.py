@@ -94,7 +94,7 @@ def test_agrees_with_usalign_and_never_overstates(data, real_pool):
     shortfalls = []
     for name, rows in pd.read_csv(data / "reference/usalign_pairs.csv").groupby("pool"):
         pool = real_pool(name)
-        rows = rows[(rows[["model_a", "model_b"]] != UNLIKE_CHAINS).any(axis=1)]
+        rows = rows[(rows[["model_a", "model_b"]] != list(UNLIKE_CHAINS)).any(axis=1)]
         pairs = rows[["model_a", "model_b"]].map(
             lambda m, p=pool: p.names.index(m.removesuffix(".pdb"))
         )

@@ -28,7 +28,7 @@ def samples(pool):
     """Rows of distance, PAE and contact_probs, from the models that have both."""
 
     def rows(index, structure):
-        found = read_confidence(pool.models[index], structure, matrices=True)
+        found = read_confidence(pool.models[index], structure)
         if found.pae is None or found.contact_probs is None:
             return np.empty((0, 3))
         atoms = PlacedAtoms(pool, index, structure)

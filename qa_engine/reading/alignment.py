@@ -107,6 +107,8 @@ def _align(chain: Chain, known: str) -> Placement:
             conflicts += int(((ours[left] != theirs[right]) & ~wild).sum())
         elif run in (0, len(own) - 2) and min(sizes) <= min(_LONGEST_TAG, len(agreed) / 3):
             positions[left] = -1
+        elif ((breaks >= left.start) & (breaks <= left.stop)).any():
+            positions[left] = -1  # each lacks residues here that the other has
         else:
             conflicts += min(
                 int((ours[left] != _UNKNOWN).sum()), int((theirs[right] != _UNKNOWN).sum())

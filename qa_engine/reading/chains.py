@@ -87,7 +87,16 @@ def divide_into_chains(
     gaps, segment columns hold stray text, and numbers may run back in a permuted protein. So
     those count only where the backbone is broken too.
     """
-    step = np.diff(number)
+    step = number[1:] - number[:-1]
+    new_id = chain_id[1:] != chain_id[:-1]
+    regular = (step > 0) & (piece[1:] == piece[:-1]) & (segment[1:] == segment[:-1])
+    starts = [0, *(np.flatnonzero(new_id) + 1).tolist()]
+    if (  # the usual file, told quickly
+        (new_id | (regular & (nucleic[1:] == nucleic[:-1]) & ~terminal[:-1])).all()
+        and len(set(chain_id[starts].tolist())) == len(starts)
+    ):
+        return [np.arange(start, stop) for start, stop in pairwise([*starts, len(number)])]
+
     distance = np.linalg.norm(np.diff(anchors, axis=0), axis=1)
     reach = np.where(nucleic[1:], NUCLEOTIDE_STEP, PEPTIDE_STEP)
     could_be_gap = (step > 1) & (distance <= reach * step)
@@ -101,7 +110,7 @@ def divide_into_chains(
         | (step < 0)
         | ((step == 0) & (insertion[1:] == insertion[:-1]))
     )
-    ends = (chain_id[1:] != chain_id[:-1]) | (nucleic[1:] != nucleic[:-1])
+    ends = new_id | (nucleic[1:] != nucleic[:-1])
     ends |= marked & (distance > reach)
     bounds = [0, *(np.flatnonzero(ends) + 1), len(number)]
 

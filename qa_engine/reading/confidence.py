@@ -3,7 +3,9 @@
 import io
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 import gemmi
@@ -31,6 +33,7 @@ KEYS = {
     "pae": ("pae", "predicted_aligned_error", "token_pair_pae"),
     "contact_probs": ("contact_probs",),
 }  # fmt: skip
+MATRICES = ("pae", "contact_probs")
 _MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError)
 
 
@@ -47,17 +50,20 @@ class Confidence:
     problems: list[str] = field(default_factory=list)
 
 
-def read_confidence(model: Model, structure: Structure, *, matrices: bool) -> Confidence:
+def read_confidence(
+    model: Model, structure: Structure, matrices: Sequence[str] = MATRICES
+) -> Confidence:
     """Whatever cannot be read or does not fit the model is left out, and named in `problems`."""
     origin = model.origin
     found = Confidence(dict(origin.stated))
     side_plddt = None
+    unwanted = [key for name in MATRICES if name not in matrices for key in KEYS[name]]
     for entry in dict.fromkeys(origin.summaries + (origin.matrices if matrices else ())):
         try:
-            document = _read_document(entry)
+            document = _read_document(entry, unwanted)
             _take_summary(found, document, origin.run, structure)
-            if matrices:
-                _take_matrices(found, document, structure)
+            for name in matrices:
+                _take_matrix(found, name, document, structure)
             values = _lookup(document, "plddt")
             if side_plddt is None and np.ndim(values) == 1 and _is_constant(structure):
                 side_plddt = _spread_over_atoms(np.asarray(values, np.float32), structure)
@@ -84,9 +90,9 @@ def read_arrays(entry: Entry) -> dict[str, Array]:
         raise PoolqaError("not a NumPy file of plain numbers") from error
 
 
-def _read_document(entry: Entry) -> dict[str, Any]:
+def _read_document(entry: Entry, unwanted: list[str]) -> dict[str, Any]:
     is_json = entry.name.lower().endswith(".json")
-    document = read_json(entry) if is_json else read_arrays(entry)
+    document = read_json(entry, unwanted) if is_json else read_arrays(entry)
     return {key.lower().strip().split(".")[0]: value for key, value in document.items()}
 
 
@@ -109,36 +115,35 @@ def _take_summary(
         keys = sorted(table, key=int)
         table = [[table[row][column] for column in keys] for row in keys]
     if table is not None:
-        _, first, chain = np.unique(
+        _, first, owner = np.unique(
             structure.labels[:, CHAIN], return_index=True, return_inverse=True
         )
         table = np.asarray(table, float)
         if table.size == len(first) ** 2:
             found.pair_iptm = table.reshape(len(first), len(first))
-            found.chain_of = np.argsort(np.argsort(first))[chain]
+            found.chain_of = np.argsort(np.argsort(first))[owner]
 
 
-def _take_matrices(found: Confidence, document: dict[str, Any], structure: Structure) -> None:
-    for name in ("pae", "contact_probs"):
-        rows = _lookup(document, name)
-        if rows is None:
-            continue
-        matrix = _as_matrix(rows)
-        if matrix.ndim != 2 or len(matrix) != matrix.shape[1] or not (matrix >= 0).all():
-            raise PoolqaError(f"{name} is not a square table of numbers")
-        if found.token_of is None:
-            listed = _listed_tokens(document, structure, len(matrix))
-            found.token_of = (
-                _walk_tokens(structure, len(matrix), name) if listed is None else listed
-            )
-        elif found.token_of.max() >= len(matrix):
-            raise PoolqaError(f"{name} and pae differ in size")
-        setattr(found, name, matrix)
-
-
-def _as_matrix(rows: Any) -> Array:
-    matrix = np.asarray(rows, np.float32)
-    return matrix[0] if matrix.ndim == 3 and len(matrix) == 1 else matrix
+def _take_matrix(
+    found: Confidence, name: str, document: dict[str, Any], structure: Structure
+) -> None:
+    rows = _lookup(document, name)
+    if rows is None:
+        return
+    rows = rows[0] if len(rows) == 1 and len(rows[0]) > 1 else rows  # a batch of one
+    size = len(rows)
+    if any(len(row) != size for row in rows):
+        raise PoolqaError(f"{name} is not a square table")
+    values = np.fromiter(chain.from_iterable(rows), np.float32) if isinstance(rows, list) else rows
+    matrix = np.asarray(values, np.float32).reshape(size, size)
+    if not (matrix >= 0).all():
+        raise PoolqaError(f"{name} has missing or negative values")
+    if found.token_of is None:
+        listed = _listed_tokens(document, structure, size)
+        found.token_of = _walk_tokens(structure, size, name) if listed is None else listed
+    elif found.pae is not None and len(found.pae) != size:
+        raise PoolqaError(f"{name} and pae differ in size")
+    setattr(found, name, matrix)
 
 
 def _token_offsets(structure: Structure) -> Array:
@@ -153,15 +158,15 @@ def _listed_tokens(document: dict[str, Any], structure: Structure, size: int) ->
     if not chains or not numbers or len(chains) != size:
         return None
     tokens: dict[tuple[int, int], list[int]] = {}
-    packed = {chain: pack(chain) for chain in set(chains)}
-    for token, (chain, number) in enumerate(zip(chains, numbers, strict=True)):
-        tokens.setdefault((packed[chain], number), []).append(token)
+    packed = {own_id: pack(own_id) for own_id in set(chains)}
+    for token, (own_id, number) in enumerate(zip(chains, numbers, strict=True)):
+        tokens.setdefault((packed[own_id], number), []).append(token)
     own = [tokens.get((c, n), []) for c, n in structure.labels[:, [CHAIN, NUMBER]].tolist()]
     counts = np.array([len(listed) for listed in own])
     fits = (counts == 1) | (counts == np.diff(structure.first_atom))
     # In a file that was cut or relabelled, a residue's number proves nothing.
     ids = set(structure.labels[structure.in_polymer, CHAIN].tolist())
-    listed_in_polymers = sum(chain in ids for chain, _ in tokens)
+    listed_in_polymers = sum(own_id in ids for own_id, _ in tokens)
     found_in_polymers = (counts > 0)[np.isin(structure.labels[:, CHAIN], list(ids))].sum()
     if not fits[structure.in_polymer].all() or listed_in_polymers != found_in_polymers:
         return None

@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TypeAlias
 
@@ -56,11 +56,11 @@ class Entry:
     def in_memory(cls, path: str, content: bytes) -> "Entry":
         return cls(path, lambda: content)
 
-    @property
+    @cached_property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The file's name without a compression extension."""
         name = self.path.rpartition("/")[2]
@@ -79,8 +79,8 @@ class Entry:
 
 
 def file_entry(path: str | os.PathLike[str], below: str = "") -> Entry:
-    file = Path(path).expanduser().absolute()
-    return Entry(Path(os.path.normpath(file)).as_posix(), partial(_read_file, file), below)
+    file = os.path.abspath(os.path.expanduser(path))
+    return Entry(file.replace(os.sep, "/"), partial(_read_file, file), below)
 
 
 Source: TypeAlias = str | os.PathLike[str] | Entry
@@ -92,29 +92,29 @@ def as_entry(source: Source) -> Entry:
 
 def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
     """Every file once, as it is found. A broken archive is an entry whose read() says why."""
-    paths = [Path(path).expanduser() for path in paths]
-    for path in paths:
-        if not path.exists():
-            raise PoolqaError(f"{path}: no such file or folder")
+    roots = [os.path.expanduser(path) for path in paths]
+    for root in roots:
+        if not os.path.exists(root):
+            raise PoolqaError(f"{root}: no such file or folder")
     spool = _Spool()
     seen: set[str] = set()
-    for path in paths:
-        for file in _walk(path, seen):
-            entry = file_entry(file, "" if file == path else file.relative_to(path).as_posix())
-            yield from _expand(entry, partial(io.FileIO, file), spool, depth=0)
+    for root in roots:
+        for entry in _walk(root, os.path.realpath(root), "", os.path.isdir(root), seen):
+            yield from _expand(entry, partial(io.FileIO, entry.path), spool, depth=0)
 
 
-def _walk(path: Path, seen: set[str]) -> Iterator[Path]:
-    real = os.path.realpath(path)
+def _walk(path: str, real: str, below: str, is_folder: bool, seen: set[str]) -> Iterator[Entry]:
     if real in seen:  # given twice, or reached again through a link
         return
     seen.add(real)
-    if path.is_dir() and os.access(path, os.R_OK | os.X_OK):
-        for child in sorted(path.iterdir(), key=lambda child: (child.is_symlink(), child.name)):
-            if _is_relevant(child.name) and not (child.is_fifo() or child.is_socket()):
-                yield from _walk(child, seen)
-    else:
-        yield path
+    if not (is_folder and os.access(path, os.R_OK | os.X_OK)):
+        yield file_entry(path, below)
+        return
+    for child in sorted(os.scandir(path), key=lambda child: (child.is_symlink(), child.name)):
+        is_special = not (child.is_file() or child.is_dir()) and os.path.exists(child)
+        if _is_relevant(child.name) and not is_special:
+            own = os.path.realpath(child) if child.is_symlink() else os.path.join(real, child.name)
+            yield from _walk(child.path, own, f"{below}/{child.name}", child.is_dir(), seen)
 
 
 def _is_relevant(member: str) -> bool:
@@ -182,9 +182,10 @@ class _Spool:
             return file.read(size)
 
 
-def _read_file(path: Path) -> bytes:
-    _check_size(path.stat().st_size)
-    return path.read_bytes()
+def _read_file(path: str) -> bytes:
+    with io.FileIO(path) as file:
+        _check_size(os.fstat(file.fileno()).st_size)
+        return file.readall()
 
 
 def _read_bounded(file: IO[bytes] | io.BufferedIOBase) -> bytes:

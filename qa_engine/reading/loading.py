@@ -163,7 +163,11 @@ def _read(
             text = entry.read()
             if not certain and not _LOOKS_LIKE_STRUCTURE.search(text, 0, 1 << 20):
                 return _File(entry, [])
-            return _File(entry, read_models(entry, text), text[:_HEADER_BYTES])
+            return _File(
+                entry,
+                read_models(entry, text),
+                text[: min(text.find(b"\nATOM") + 5, _HEADER_BYTES)],
+            )
         except PoolqaError as error:
             return _File(entry, [], aside=SetAside(entry.path, str(error), unreadable=True))
 

@@ -128,10 +128,15 @@ LAYOUTS = (
     Layout("HADDOCK", header=rb"FROM (?:rigidbody|flexref|emref|mdref)_\d", plddt=False),
     Layout("HADDOCK", r"/(?:rigidbody|flexref|emref|mdref)_(?P<sample>\d+)", plddt=False),
     Layout("CASP", header=rb"PFRMAT +TS", plddt=None),
-    Layout("ESMFold", header=rb"\APARENT N/A\s+ATOM|ESMFOLD", plddt=None),
+    Layout("ESMFold", header=rb"\APARENT N/A\s+ATOM", plddt=None),
+    Layout("ESMFold", header=rb"ESMFOLD", plddt=None),
 )
 _UNKNOWN = Layout("", plddt=None)
-_PATHS = [re.compile(f"(?:{layout.path})$", re.I) if layout.path else None for layout in LAYOUTS]
+_PATTERNS: list[re.Pattern[Any]] = [
+    re.compile(layout.header) if layout.header else re.compile(f"(?:{layout.path})$", re.I)
+    for layout in LAYOUTS
+]
+_MATRIX_END = re.compile(rb"\](?:\s*\])+")
 _HADDOCK_SCORE = re.compile(rb"REMARK +HADDOCK score: *(-?\d+\.?\d*)")
 
 
@@ -174,15 +179,16 @@ class Recogniser:
         return self._origin(entry, stem_of(entry), header)
 
     def _origin(self, entry: Entry, stem: str, header: bytes, twin: bool = False) -> Origin:
-        for layout, path in zip(LAYOUTS, _PATHS, strict=True):
-            if path is None:
-                if re.search(layout.header, header):
+        ending = "/".join(["", *entry.folder.split("/")[-2:], stem])
+        for layout, pattern in zip(LAYOUTS, _PATTERNS, strict=True):
+            if layout.header:
+                if pattern.search(header):
                     score = _HADDOCK_SCORE.search(header)
                     return Origin(
                         layout, stated={"ranking_score": float(score[1])} if score else {}
                     )
                 continue
-            match = path.search("/".join(["", *entry.folder.split("/")[-2:], stem]))
+            match = pattern.search(ending)
             if not match:
                 continue
             groups = match.groupdict()
@@ -223,9 +229,13 @@ class Recogniser:
         return order[rank] if rank < len(order) else None
 
 
-def read_json(entry: Entry) -> dict[str, Any]:
-    """A JSON object, or the one object in a list."""
+def read_json(entry: Entry, unwanted: Sequence[str] = ()) -> dict[str, Any]:
+    """A JSON object, or the one object in a list. `unwanted` matrices are cut out unparsed."""
     content = entry.read().removeprefix(b"\xef\xbb\xbf")
+    for key in unwanted:
+        start = re.search(rb'"%s":\s*(?=\[\s*\[)' % key.encode(), content)
+        if start and (end := _MATRIX_END.search(content, start.end())):
+            content = content[: start.end()] + b"null" + content[end.end() :]
     try:
         try:
             document = orjson.loads(content)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -42,6 +42,12 @@ ADDRESS = [SEGMENT, CHAIN, NUMBER, INSERTION]
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
+@lru_cache(maxsize=64)  # the models of a pool mostly have the same residues
+def _residue_types(packed_names: bytes) -> Array:
+    names, index = np.unique(np.frombuffer(packed_names, np.int64), return_inverse=True)
+    return np.array([residue_type(name) for name in names.tolist()])[index]
+
+
 class Structure:
     """The heavy atoms of one model, its residues, and the polymer chains among them."""
 
@@ -51,8 +57,7 @@ class Structure:
         self.xyz = atoms.values[:, :3]
         self.bfactors = atoms.values[:, 3]
         self.labels = atoms.labels[self.first_atom[:-1]]  # of each residue
-        names, name_index = np.unique(self.labels[:, RESIDUE_NAME], return_inverse=True)
-        types = np.array([residue_type(name) for name in names.tolist()])[name_index]
+        types = _residue_types(self.labels[:, RESIDUE_NAME].tobytes())
         self.standard = types[:, 2].astype(bool)
         self.nucleic, self.anchor_atoms = self._find_anchors(types[:, 0])
         self.chains = self._find_chains(letters=types[:, 1].astype(np.uint8), deoxy=types[:, 3])
@@ -124,6 +129,8 @@ class Structure:
 
     def ligand_names(self) -> set[str]:
         """Ligands, ions and glycans."""
+        if self.standard.all():
+            return set()
         others = ~(self.in_polymer | self.standard | self.is_water)
         return {unpack(name) for name in set(self.labels[others, RESIDUE_NAME].tolist())}
 
@@ -153,10 +160,12 @@ class Structure:
 
     def has_stacked_residues(self) -> bool:
         """Whether chains with the same id and numbers were sorted into each other."""
-        alphas = (self.atom_labels[:, ATOM_NAME] == pack("CA")).sum()
-        addresses = self.labels[self.roles[:, role.CA] >= 0][:, ADDRESS]
-        distinct = 1 + (addresses[1:] != addresses[:-1]).any(axis=1).sum()
-        return bool(alphas > 1.2 * distinct + 2)
+        alphas = np.count_nonzero(self.atom_labels[:, ATOM_NAME] == pack("CA"))
+        labels = self.labels[self.roles[:, role.CA] >= 0]
+        moved_on = labels[1:, NUMBER] != labels[:-1, NUMBER]
+        if not moved_on.all():
+            moved_on = (labels[1:, ADDRESS] != labels[:-1, ADDRESS]).any(axis=1)
+        return bool(alphas > 1.2 * np.count_nonzero(moved_on) + 3)
 
     @cached_property
     def segments(self) -> Array:

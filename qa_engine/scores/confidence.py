@@ -105,7 +105,7 @@ def model_pae(pool: Pool, name: str) -> Array:
     index = pool.names.index(name)
     rows = np.sort(pool.residues[index][pool.residues[index] >= 0])
     model = pool.models[index]
-    found = read_confidence(model, structure_of(model), matrices=True)
+    found = read_confidence(model, structure_of(model), ["pae"])
     if found.pae is None or found.token_of is None:
         raise PoolqaError(next(iter(found.problems), "this model came without PAE"))
     return found.pae[np.ix_(found.token_of[rows], found.token_of[rows])]

@@ -28,6 +28,7 @@ from .survey import Survey, survey
 _FROM_PAIRS = ("ipsae", "pdockq", "pdockq2", "lis")
 _STATED = ("ptm", "iptm", "ranking_score")
 _CONFIDENCES = ("plddt", "interface_plddt", *_STATED, *_FROM_PAIRS)
+_MATRIX_USERS = {"pae": ("icps", "ipsae", "pdockq2", "lis"), "contact_probs": ("icps",)}
 _BLENDS = ("multicom", "multicom_rank")
 _COMPUTED = [name for name in (*METHODS, *CLUSTERS) if not name.startswith("true_")]
 
@@ -117,7 +118,11 @@ class _Run:
             labels=self.detailed,
             dockq=self.is_complex and self.wants("dimer_pss", *CLUSTERS),
             confidence=self.wants(*_CONFIDENCES),
-            matrices=self.is_complex and self.wants("icps", "ipsae", "pdockq2", "lis"),
+            matrices=[
+                name
+                for name, users in _MATRIX_USERS.items()
+                if self.is_complex and self.wants(*users)
+            ],
         )
 
     @cached_property

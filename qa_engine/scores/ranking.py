@@ -27,7 +27,7 @@ def rank(
     table = assessment.models.copy()
     if "pss" in table and "icps" in table:
         parts = table[["pss", "icps"]].round(_DECIMALS)
-        table["multicom"] = parts @ [1 - weight, weight]
+        table["multicom"] = table[["pss", "icps"]] @ [1 - weight, weight]
         table["multicom_rank"] = parts.rank(ascending=False, method="min") @ [1 - weight, weight]
     filled = [name for name in METHODS if name in table and table[name].notna().any()]
     if method in (None, "", "quality"):

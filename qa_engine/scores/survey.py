@@ -1,5 +1,6 @@
 """The one pass over every model's atoms and confidence files."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -41,9 +42,15 @@ class Survey:
 
 
 def survey(
-    pool: Pool, workers: Workers, *, labels: bool, dockq: bool, confidence: bool, matrices: bool
+    pool: Pool,
+    workers: Workers,
+    *,
+    labels: bool,
+    dockq: bool,
+    confidence: bool,
+    matrices: Sequence[str],
 ) -> Survey:
-    """Gather only what is asked for. `matrices` are PAE and contact probabilities."""
+    """Gather only what is asked for. `matrices` may name "pae" and "contact_probs"."""
     backbones = np.empty((*pool.residues.shape, 4, 3), np.float32) if dockq else None
 
     def visit(index: int, structure: Structure) -> tuple[ModelFacts, Evidence | None]:
@@ -56,7 +63,7 @@ def survey(
             backbones[index] = atoms.backbone()
             facts.dockq_contacts, facts.dockq_interface = atoms.dockq_pairs()
         if confidence or matrices:
-            found = read_confidence(pool.models[index], structure, matrices=matrices)
+            found = read_confidence(pool.models[index], structure, matrices)
             facts.scalars, facts.problems = found.scalars, found.problems
             if found.plddt is not None:
                 facts.plddt = atoms.on_index(structure.anchor_atoms, found.plddt)
@@ -65,6 +72,7 @@ def survey(
                     facts.plddt_verdict = looks_like_plddt(structure, found.plddt)
             if len(pool.target.slot_entity) > 1:
                 facts.pair_scores = chain_pair_scores(atoms, found, pool.target.slot)
+            if "contact_probs" in matrices:
                 evidence = evidence_of(atoms, found, pool.target)
         return facts, evidence
 

@@ -114,7 +114,7 @@ def answer_dialog(path):
             return
         field = dialog.findChild(QtWidgets.QLineEdit, "fileNameEdit")
         field.setText(str(path))
-        dialog.accept()
+        press(field, "Return")
 
     QtCore.QTimer.singleShot(50, answer)
 
