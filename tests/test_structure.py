@@ -49,6 +49,7 @@ SAME_DIMER = {
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "byte order mark": "\ufeff" + CLEAN,
+    "no-break spaces": CLEAN.replace("ATOM      2", "ATOM\u00a0     2"),
     "empty rows": CLEAN.replace("\n", "\n\n"),
     "a title": "Atomic model 3, from the second run\n" + CLEAN,
     "indented": each_atom_line(lambda line: "  " + line),

@@ -148,7 +148,7 @@ def _scan_pdb(text: Array, labels: Array, values: Array) -> int:
             block += closes
             piece += closes or record in (_TER, _HEADER)
             continue
-        if at + 4 < end and text[at + 4] > _NINE and record == _ATOM:
+        if at + 4 < end and _LOWER_A <= text[at + 4] | 32 <= _LOWER_Z and record == _ATOM:
             continue  # a line of prose, such as "Atomic model of ..."
         if end - at < 54:
             return -1 - at

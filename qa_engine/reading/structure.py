@@ -39,7 +39,7 @@ from .residues import AMINO_ACID, NUCLEOTIDE, OTHER, group_residues, residue_typ
 
 _WATERS = [pack(name) for name in ("HOH", "WAT", "DOD", "TIP", "SOL", "H2O")]
 ADDRESS = [SEGMENT, CHAIN, NUMBER, INSERTION]
-_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_BYTE_ORDER_MARK, _NO_BREAK_SPACE = "\ufeff".encode(), "\u00a0".encode()
 
 
 @lru_cache(maxsize=64)  # the models of a pool mostly have the same residues
@@ -193,7 +193,8 @@ _EXPERIMENTAL = re.compile(
 
 def parse(text: bytes) -> StructureFile:
     """Read PDB or mmCIF text. Raises PoolqaError with the cause if it holds no polymer."""
-    text = text.removeprefix(_BYTE_ORDER_MARK)
+    if not text.isascii():  # as after a trip through a web page or a word processor
+        text = text.replace(_BYTE_ORDER_MARK, b"").replace(_NO_BREAK_SPACE, b" ")
     models = [Structure(records) for records in _split_models(scan(text))]
     models = [model for model in models if model.chains]
     if not models:

@@ -45,6 +45,7 @@ def _is_ordinary(text: bytes, structure: Structure) -> bool:
     )
     return bool(
         records >= len(structure.xyz)
+        and text.isascii()
         and b"\nHEADER" not in text  # to PyMOL, a later HEADER starts another object
         and text[text.find(b"ATOM  ") :][13:20].isupper()
         and labels[structure.in_polymer, CHAIN].max() < 256
