@@ -16,5 +16,5 @@ setup(
         "poolqa.icons": "icons",
         "pmg_tk.startup.poolqa_autoload": "distribution/autoload",
     },
-    package_data={"poolqa.icons": ["*.svg"]},
+    package_data={"qa_engine": ["parameters/*"], "poolqa.icons": ["*.svg"]},
 )

@@ -19,9 +19,18 @@ DIRECT_RGB = 0x40000000
 _POLYMER = 0x08000000  # PyMOL's atom flag
 # For each column of the residue table: its title, and its worst and best value.
 RESIDUE_SCORES = {
-    "lddt": ("Predicted quality (lDDT to the pool)", 0.4, 1.0),
+    "quality": ("Predicted quality (lDDT)", 0.4, 1.0),
+    "lddt": ("Mean lDDT to the other models", 0.4, 1.0),
     "plddt": ("pLDDT", 40.0, 100.0),
     "interface": ("Share of models with it in an interface", 0.0, 1.0),
+    "linear": ("Single-model score", np.nan, np.nan),
+    "dope": ("DOPE-style energy", 0.0, -180.0),
+    "goap": ("GOAP-style energy", 0.0, -450.0),
+    "sa": ("Burial differs from the prediction", 1.0, 0.0),
+    "ss_e": ("Strand differs from the prediction", 1.0, 0.0),
+    "ss_h": ("Helix differs from the prediction", 1.0, 0.0),
+    "contact": ("Share of predicted contacts missed", 1.0, 0.0),
+    "true_lddt": ("lDDT to the reference", 0.4, 1.0),
     "error": ("Expected CA error (Å)", 8.0, 0.0),
 }
 
@@ -39,14 +48,14 @@ def colour(
         raise PoolqaError(f"by must be residue or model, not {by!r}")
     if score in ("residue", "model"):
         score, by = "quality", by or score
-    if score == "quality" and by == "residue":
-        # A lone model has no consensus, but may have the predictor's confidence.
-        score = next(iter(residue_scores(result)), "lddt")
+    if score == "quality" and by != "model":
+        # A lone model without pLDDT still has the single-model score.
+        score = next((s for s in residue_scores(result) if s != "interface"), "quality")
     elif score == "lddt" and by == "model":
         score = "mean_lddt"
     by = by or ("residue" if score in RESIDUE_SCORES or score == "chain" else "model")
     choices = [*residue_scores(result), "chain"] if by == "residue" else result.scores
-    if score not in (*choices, "lddt", "quality"):
+    if score not in (*choices, "quality"):
         raise PoolqaError(f"no {by} has a value for {score}; choose from {', '.join(choices)}")
     colormap(palette)
     pool.view.colour = {
@@ -74,6 +83,8 @@ def key(pool: OpenPool) -> Scale | Categories | None:
         return Categories(score, names | ({"rest": NO_VALUE} if count > len(CATEGORIES) else {}))
     if choice["by"] == "residue":
         title, worst, best = RESIDUE_SCORES[score]
+        if np.isnan(worst):  # its scale depends on the weights
+            worst, best = result.residues[score].quantile([0.02, 0.98]).tolist()
     else:
         title = f"quality ({result.method})" if score == "quality" else score
         worst, best = np.nan_to_num(

@@ -85,6 +85,9 @@ def qa_score(
     contacts: str | None = None,
     region: str | None = None,
     group: str | None = None,
+    predictions: str | None = None,
+    esm: str | None = None,
+    weights: str | None = None,
     reference: str | None = None,
     rejected: Any = None,
     threads: Any = None,
@@ -100,18 +103,22 @@ def qa_score(
     USAGE
 
         qa_score [ selection ] [, method=] [, weight=] [, contacts=] [, region=]
-            [, group=] [, reference=] [, rejected=] [, threads=]
+            [, group=] [, predictions=] [, esm=] [, weights=] [, reference=]
+            [, rejected=] [, threads=]
 
     ARGUMENTS
 
         selection = a pool's group; objects of your own, which become a pool; or
                     part of either, which becomes the region {default: the current
                     pool, or else all objects}
-        method = column to rank by {default: multicom, or pss without probabilities}
+        method = column to rank by {default: combined}
         weight = of icps in multicom {default: 0.4}
         contacts = contact maps, FILE or "FILE:A,B", parted by |
         region = such as "A:10-200,B"
         group = chains that form one side, such as H+L, or none {default: automatic}
+        predictions = folders of outside predictions, parted by | {default: built-in}
+        esm = a folder with the ESM-2 model, or none {default: from Hugging Face}
+        weights = of linear: a file from "poolqa fit", searched or regressed
         reference = object or file with the true structure
         rejected = 0 to leave out the models marked reject {default: 1}
 
@@ -128,6 +135,9 @@ def qa_score(
         "contacts": None if contacts is None else as_texts(contacts),
         "region": region,
         "group": None if group is None else as_texts(group),
+        "predictions": None if predictions is None else as_texts(predictions),
+        "esm": esm,
+        "weights": weights,
         "reference": reference,
         "rejected": None if rejected is None else as_flag(rejected, "rejected"),
         "weight": _optional_number(weight, "weight"),
@@ -199,7 +209,7 @@ def qa_color(
 
     ARGUMENTS
 
-        score = residue: each residue's lDDT against the other models {default}
+        score = residue: each residue's predicted quality {default}
                 model: each model's quality
                 chain, or any column of the model or residue table
         palette = quality {default: red is poor, blue is good}, or one of matplotlib's
@@ -208,6 +218,7 @@ def qa_color(
     EXAMPLES
 
         qa_color plddt
+        qa_color ss_h
         qa_color pss, viridis, 0.5, 1
     """
     from .colouring import colour
@@ -237,7 +248,8 @@ def qa_contacts(
 
         model = name or rank; off removes the drawing {default: the one shown, or the best}
         threshold = leave out contacts below this {default: 0}
-        by = probability or frequency
+        by = probability or frequency; or predicted, for the contacts that each
+             chain is expected to have within itself, met (blue) and missed (orange)
         all = 1 to draw the contacts within a group such as H+L too {default: 0}
     """
     from .showing import contacts

@@ -10,14 +10,13 @@ import numpy as np
 from pymol import cmd
 
 from qa_engine import Assessment, PoolqaError, write_results
+from qa_engine.files import write_file, write_new_or_alike
 from qa_engine.reporting.casp import casp_qa
 from qa_engine.reporting.csv_text import to_csv
 from qa_engine.reporting.model_files import model_file
 from qa_engine.reporting.output_folder import (
     FORMAT_VERSION,
-    write_file,
     write_folder,
-    write_new_or_alike,
 )
 from qa_engine.reporting.palettes import Scale, as_hex, colormap
 

@@ -49,7 +49,19 @@ def view() -> None:
 
     names = run(("qa_load", tuple(request["paths"]), options("fasta", "exclude", "include")))
     present(
-        names, options("method", "contacts", "weight", "region", "group", "reference", "threads")
+        names,
+        options(
+            "method",
+            "contacts",
+            "weight",
+            "region",
+            "group",
+            "predictions",
+            "esm",
+            "weights",
+            "reference",
+            "threads",
+        ),
     )
     if "pmg_qt.pymol_qt_gui" in sys.modules:
         commands.qa_gui()

@@ -59,9 +59,7 @@ def object_entry(name: str) -> Entry:
     return Entry.in_memory(f"{IN_PYMOL}/{name}", cmd.get_bytes("cif", f"model {name}", 0))
 
 
-def addresses(
-    pool: OpenPool, models: Iterable[str], column: str
-) -> dict[str, dict[Address, object]]:
+def addresses(pool: OpenPool, models: Iterable[str], column: str) -> dict[str, dict[Address, Any]]:
     """For each model: a column of the residue table, by the address of the residue in PyMOL."""
     table = pool.scores.residues
     table = table[table["model"].isin(list(models))]
@@ -133,6 +131,18 @@ def anchors(pool: OpenPool, objects: dict[str, str]) -> Array:
             if (place := places.get(stale[name], {}).get(address)) is not None:
                 pool.anchors[stale[name]][1][place] = xyz
     return np.array([pool.anchors[model][1] for model in objects])
+
+
+def beta_carbons(pool: OpenPool, model: str, name: str) -> Array:
+    """(index, 3): CB, or CA where there is none, in the object's own frame."""
+    places = addresses(pool, [model], "place").get(model, {})
+    xyz, atoms = np.full((len(pool.scores.target.slot), 3), np.nan), list[tuple[Any, ...]]()
+    expression = "add((name, (segi, chain, resi), (x, y, z)))"
+    cmd.iterate_state(1, f"model {name} and name CA+CB", expression, space={"add": atoms.append})
+    for _, address, point in sorted(atoms):
+        if (place := places.get(address)) is not None:
+            xyz[place] = point
+    return xyz
 
 
 def move(pool: OpenPool, model: str, name: str, matrix: Array) -> None:

@@ -39,12 +39,15 @@ def score(selection: str, given: dict[str, Any], threads: int | None) -> Assessm
         contacts=contact_maps(options.get("contacts", ())),
         group=options.get("group", ()),
         icps_weight=options.get("weight", ICPS_WEIGHT),
+        predictions=options.get("predictions", ()),
+        esm=options.get("esm") or None,
+        weights=options.get("weights") or None,
         reference=_reference(options.get("reference", "")),
         threads=threads,
         progress=progress.get(),
     )
     result.name = pool.name
-    options["contacts"] = result.options["contacts"]
+    options |= {name: result.options[name] for name in ("contacts", "predictions")}  # absolute
     pool.result, pool.scored_pool, pool.stored.options = result, current, options
     pool.anchors.clear()
     say(describe(result))

@@ -233,12 +233,14 @@ def _clear_highlights(pool: OpenPool, objects: dict[str, str]) -> None:
 
 def contacts(pool: OpenPool, word: str, options: dict[str, Any]) -> int:
     view, result = pool.view, pool.scores
-    if options.get("by", "frequency") not in ("probability", "frequency"):
-        raise PoolqaError(f"by must be probability or frequency, not {options['by']!r}")
+    if options.get("by", "frequency") not in ("probability", "frequency", "predicted"):
+        raise PoolqaError(f"by must be probability, frequency or predicted, not {options['by']!r}")
     if options.get("by") == "probability" and not result.contact_source:
         raise PoolqaError(
             "there are no contact probabilities; give qa_score a map, or use by=frequency"
         )
+    if options.get("by") == "predicted" and result.expected_contacts.empty:
+        raise PoolqaError("no contacts were predicted within the chains")
     if word.lower() == "off":
         view.contacts = None
     else:

@@ -12,6 +12,9 @@ from .errors import PoolqaError
 if TYPE_CHECKING:
     from .assessment import Assessment
     from .evaluation.compare import compare
+    from .evaluation.evaluate import evaluate
+    from .evaluation.fitting import fit
+    from .evaluation.labelled import load_labelled
     from .reading.loading import load_pool, load_pools
     from .reading.pool import Pool
     from .reporting.html import write_report
@@ -25,6 +28,9 @@ __all__ = [
     "PoolqaError",
     "assess",
     "compare",
+    "evaluate",
+    "fit",
+    "load_labelled",
     "load_pool",
     "load_pools",
     "read_results",
@@ -38,6 +44,9 @@ _HOMES = {
     "Pool": "reading.pool",
     "assess": "scoring",
     "compare": "evaluation.compare",
+    "evaluate": "evaluation.evaluate",
+    "fit": "evaluation.fitting",
+    "load_labelled": "evaluation.labelled",
     "load_pool": "reading.loading",
     "load_pools": "reading.loading",
     "read_results": "reporting.results",

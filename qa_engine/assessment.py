@@ -12,7 +12,16 @@ from .columns import COLUMNS, ICPS_WEIGHT
 from .reading.entities import Entity
 from .reading.pool import Target
 
-TABLES = ("models", "residues", "chains", "interfaces", "contacts", "sequences", "contact_map")
+TABLES = (
+    "models",
+    "residues",
+    "chains",
+    "interfaces",
+    "contacts",
+    "sequences",
+    "contact_map",
+    "expected_contacts",
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -29,12 +38,16 @@ class Assessment:
     contacts: pd.DataFrame = field(default_factory=pd.DataFrame)
     sequences: pd.DataFrame = field(default_factory=pd.DataFrame)
     contact_map: pd.DataFrame = field(default_factory=pd.DataFrame)
+    expected_contacts: pd.DataFrame = field(default_factory=pd.DataFrame)
     tm: Array | None = None  # (models, models)
     transforms: Array | None = None  # (models, 4, 4), onto the model `frame`
     frame: str = ""
     method: str = ""  # the column that `quality` was made from
+    verdict: str = ""  # on the pick of the default ranking
+    trusted: bool = False
     icps_weight: float = ICPS_WEIGHT
     contact_source: str = ""  # of the contact probabilities; empty if there are none
+    prediction_sources: dict[str, dict[str, str]] = field(default_factory=dict)  # by chain, kind
     groups: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)  # the arguments of load_pools
     options: dict[str, Any] = field(default_factory=dict)  # and of assess, with the region
@@ -47,6 +60,13 @@ class Assessment:
     @property
     def best(self) -> str:
         return str(self.models["model"].iloc[0])
+
+    @property
+    def shortlist(self) -> list[str]:
+        """The first pick, and up to four models that stand for the other answers."""
+        if "shortlist" not in self.models:
+            return []
+        return self.models.dropna(subset="shortlist").sort_values("shortlist")["model"].tolist()
 
     @property
     def scores(self) -> list[str]:
@@ -67,6 +87,11 @@ class Assessment:
         """One model's rows of "residues", "chains", "interfaces" or "contacts"."""
         whole: pd.DataFrame = getattr(self, table)
         return whole[whole["model"] == model] if len(whole.columns) else whole
+
+    def matrix_of(self, table: pd.DataFrame) -> Array | None:
+        """`tm` between some rows of `models`, in their order."""
+        rows = pd.Index(self.names).get_indexer(table["model"])
+        return None if self.tm is None else self.tm[np.ix_(rows, rows)]
 
     def clusters(self, column: str = "cluster") -> pd.DataFrame:
         """One row for each distinct answer: its size, its best model, the predictors behind it."""

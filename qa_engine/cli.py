@@ -26,11 +26,16 @@ def _parser() -> argparse.ArgumentParser:
     scoring = argparse.ArgumentParser(add_help=False)
     add = scoring.add_argument
     add("--method", metavar="COLUMN",
-        help="rank by this (default: multicom, or pss without contact probabilities)")  # fmt: skip
+        help="rank by this (default: combined)")  # fmt: skip
     add("--contacts", action="append", default=[], metavar="FILE[:A,B]",
         help="a contact map (.htxt, .rr, .npy, .npz); A,B are its rows and columns")  # fmt: skip
     add("--icps-weight", type=float, default=ICPS_WEIGHT, metavar="W",
         help="of icps in multicom; pss gets the rest (default: %(default)s)")  # fmt: skip
+    add("--predictions", action="append", default=[], metavar="DIR",
+        help="outside predictions of secondary structure, burial or contacts")  # fmt: skip
+    add("--esm", metavar="DIR", help="a folder with the ESM-2 model, or 'none' to do without")
+    add("--weights", metavar="FILE",
+        help="of linear: a file from `poolqa fit`, or default, searched or regressed")  # fmt: skip
     add("--reference", metavar="FILE", help="add true scores against this structure")
 
     parser = argparse.ArgumentParser(
@@ -54,6 +59,36 @@ def _parser() -> argparse.ArgumentParser:
     add("--capri-peptide", action="store_true", help="DockQ with CAPRI's cutoffs for peptides")
 
     command("view", "open PyMOL with the pool scored, sorted and coloured", reading, scoring)
+
+    labelled = argparse.ArgumentParser(add_help=False)
+    add = labelled.add_argument
+    add("paths", nargs="+", metavar="TARGET",
+        help="for each target: its models, a folder of results, or a CSV table")  # fmt: skip
+    add(
+        "--truth",
+        metavar="FILE",
+        help="a table of true scores, in each target's folder (default: truth.csv)",
+    )
+    add("--reference", metavar="FILE", help="or a known structure, in each target's folder")
+    add("--column", metavar="NAME", help="the true score (default: tm, gdt_ts or dockq)")
+    add("--esm", metavar="DIR", help="a folder with the ESM-2 model, or 'none'")
+    add("--threads", type=int, metavar="N", help="default: every core")
+
+    add = command("evaluate", "judge scores against true scores", labelled).add_argument
+    add(
+        "--scores", default="", metavar="COLUMN,...", help="to judge; -COLUMN where lower is better"
+    )
+    add(
+        "--matrix",
+        default="tm",
+        metavar="NAME",
+        help="the array to take pss from, in TABLE.pairwise_tm.npz",
+    )
+    add("--out", metavar="DIR", help="write tables and plots into this folder")
+
+    add = command("fit", "fit the weights of the linear score", labelled).add_argument
+    add("--method", choices=("search", "regression"), default="search")
+    add("--out", required=True, metavar="FILE.json", help="the weights, for `score --weights`")
 
     add = command("demo", "rank a small pool of synthetic decoys").add_argument
     add("--out", metavar="DIR", help="keep the decoys in DIR/models and the results in DIR/results")

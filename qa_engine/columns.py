@@ -11,7 +11,14 @@ class Column(NamedTuple):
 
 COLUMNS = {
     "rank": Column("Place in the ranking; 1 is the first pick.", None, lower_is_better=True),
-    "quality": Column("The score that ranks: multicom given contact probabilities, else pss."),
+    "quality": Column("The score that ranks: combined, unless another method was chosen."),
+    "fold_quality": Column("Estimated TM-score: agreement with the others, by their votes."),
+    "interface_quality": Column("Estimated DockQ of the contested interfaces."),
+    "combined": Column("The default ranking: consensus plus own_evidence."),
+    "consensus": Column("The blend of fold_quality and interface_quality."),
+    "own_evidence": Column("What the model's own confidence or linear score adds or takes.", None),
+    "vote": Column("The model's weight as a voter; the votes sum to 1.", None),
+    "shortlist": Column("Place among five models that cover the alternatives.", None, True),
     "pss": Column("Mean TM-score to every other model. Misleads when most models share a mistake."),
     "icps": Column("Mean predicted probability of the model's inter-chain contacts."),
     "multicom": Column("A blend of pss and icps; by default 0.6 pss + 0.4 icps."),
@@ -20,6 +27,15 @@ COLUMNS = {
     "dimer_pss": Column("Mean DockQ to the other models, over the contested interfaces."),
     "interface_size": Column("Contacts (CA atoms under 8 Å) in the contested interfaces.", None),
     "mean_lddt": Column("Mean over residues of their CA lDDT against the other models."),
+    "linear": Column("The single-model score: six weighted penalties; higher is better.", None),
+    "dope": Column("DOPE-style energy a residue.", None, lower_is_better=True),
+    "goap": Column("GOAP-style energy a residue; it sees orientation too.", None, True),
+    "sa": Column("Share of residues whose burial differs from the prediction.", None, True),
+    "ss_e": Column("Share of residues that differ from the predicted strands.", None, True),
+    "ss_h": Column("Share of residues that differ from the predicted helices.", None, True),
+    "contact": Column("Share of the likeliest contacts within chains that are missed.", None, True),
+    "interface_energy": Column("GOAP-style energy across the contested interfaces.", None, True),
+    "clashes": Column("Pairs of overlapping atoms in 100 residues.", None, lower_is_better=True),
     "plddt": Column("The predictor's own confidence in each residue, averaged.", 100.0),
     "interface_plddt": Column("pLDDT of the residues in the contested interfaces.", 100.0),
     "ptm": Column("The predictor's own estimate of TM-score."),
@@ -46,5 +62,7 @@ FIXED = (
     "monomer_pss", "dimer_pss", "interface_size", "linear", "dope", "goap", "sa", "ss_e", "ss_h",
     "contact", "cluster", "source",
 )  # fmt: skip
+FEATURES = ("dope", "goap", "sa", "ss_e", "ss_h", "contact")
+ESTIMATES = ("fold_quality", "interface_quality", "combined", "consensus", "own_evidence", "vote")
 CLUSTERS = ("cluster", "fold_cluster", "interface_cluster")
 ICPS_WEIGHT = 0.4

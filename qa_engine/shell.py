@@ -15,12 +15,14 @@ import pandas as pd
 
 from .errors import PoolqaError
 from .evaluation import compare as truth
+from .evaluation.labelled import Labelled, load_labelled
+from .files import write_new_or_alike
 from .messages import few, printable
 from .reading.loading import load_pools
 from .reading.pool import Pool
 from .reporting import text
 from .reporting.csv_text import to_csv
-from .reporting.output_folder import FORMAT_VERSION, check_free, write_folder, write_new_or_alike
+from .reporting.output_folder import FORMAT_VERSION, check_free, write_folder
 from .reporting.results import summary, write_results
 from .scoring import assess
 from .work import Progress
@@ -66,6 +68,7 @@ def score(options: Namespace) -> None:
             result = assess(
                 pool, only=options.only, method=options.method, contacts=options.contacts,
                 group=options.group, icps_weight=options.icps_weight, reference=options.reference,
+                predictions=options.predictions, esm=options.esm, weights=options.weights,
                 threads=options.threads, progress=progress,
             )  # fmt: skip
             results.append(result)
@@ -111,6 +114,44 @@ def compare(options: Namespace) -> None:
         n for pool, own in zip(pools, tables, strict=True) for n in pool.notes + own.attrs["notes"]
     ]
     print("\n".join(map(printable, dict.fromkeys(notes))))
+
+
+def _load_labelled(options: Namespace, progress: Progress | None, **extra: str) -> list[Labelled]:
+    return load_labelled(
+        options.paths, truth=options.truth, column=options.column, reference=options.reference,
+        esm=options.esm, threads=options.threads, progress=progress, **extra,
+    )  # fmt: skip
+
+
+def evaluate(options: Namespace) -> None:
+    from .evaluation.evaluate import evaluate as judge
+    from .reporting.evaluation import describe_evaluation, write_evaluation
+
+    with _progress_bar() as progress:
+        targets = _load_labelled(options, progress, matrix=options.matrix)
+    found = judge(targets, [name.strip() for name in options.scores.split(",") if name.strip()])
+    if options.out:
+        write_evaluation(found, options.out)
+    print(describe_evaluation(found))
+
+
+def fit(options: Namespace) -> None:
+    from .evaluation import fitting
+    from .reporting.evaluation import describe_summary
+
+    with _progress_bar() as progress:
+        targets = _load_labelled(options, progress)
+        found = fitting.fit(targets, method=options.method, progress=progress)
+    about = f"Fitted by {options.method} to {targets[0].column} on {len(targets)} targets."
+    write_new_or_alike(Path(options.out), found.weights.as_json(about), b'"poolqa_weights"')
+    print(f"Cross-validated by target\n\n{describe_summary(found.summary)}\n")
+    print(
+        about,
+        *(f"{name} {weight:.4g}" for name, weight in found.weights.features.items()),
+        sep="\n",
+    )
+    if find_spec("sklearn") is None:
+        print("With the [fit] extra, a random forest and a perceptron are compared too.")
 
 
 def view(options: Namespace) -> int:

@@ -20,6 +20,25 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache_and_no_language_model(tmp_path_factory):
+    """Tests of the built-in predictors ask for them with the fixture `esm`."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("POOLQA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("POOLQA_ESM", "none")
+        yield
+
+
+@pytest.fixture
+def esm(monkeypatch):
+    from qa_engine.predictions.builtin import find_model
+
+    if isinstance(folder := find_model(), str):
+        pytest.skip(folder)
+    monkeypatch.delenv("POOLQA_ESM")
+    return folder
+
+
 @pytest.fixture(scope="session")
 def data():
     if not DATA.is_dir():

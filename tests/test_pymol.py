@@ -91,7 +91,7 @@ def test_colours_follow_scores_and_leave_the_rest_alone(pool_folder, dimer):
     result = poolqa.qa_score()
     poolqa.qa_color("residue", "gray", 0, 1)
     grey = (np.array(atoms("m4 and name CA", "color")) - DIRECT_RGB) % 256 / 255
-    np.testing.assert_allclose(grey, result.rows("residues", "m4")["lddt"], atol=0.01)
+    np.testing.assert_allclose(grey, result.rows("residues", "m4")["quality"], atol=0.01)
     poolqa.qa_color("pss", "gray")
     assert set(atoms(result.best, "color")) == {DIRECT_RGB + 0xFFFFFF}
     assert (atoms("mine", "color, reps"), atoms("pool", "b")) == before
@@ -126,6 +126,16 @@ def test_contacts_are_labelled_and_replace_themselves(scored, tmp_path):
     assert cmd.get_names_of_type("object:cgo") == ["pool_contact_probability"]
     poolqa.qa_contacts("off")
     assert cmd.get_names_of_type("object:cgo") == []
+
+
+def test_features_colour_and_predicted_contacts_are_drawn(scored, tmp_path, dimer):
+    write(tmp_path / "given/a.ss", f">a\n{dimer[0].sequence}\n{'H' * 60}\n")
+    write(tmp_path / "given/a.rr", f"{dimer[0].sequence}\n1 20 0 8 0.9\n5 50 0 8 0.4\n")
+    result = poolqa.qa_score(predictions=str(tmp_path / "given"))
+    poolqa.qa_color("ss_h", "gray")
+    differs = np.array(atoms("m0 and chain A and name CA", "color")) == DIRECT_RGB
+    np.testing.assert_array_equal(differs, result.rows("residues", "m0")["ss_h"][:60] == 1)
+    assert [poolqa.qa_contacts(by="predicted", threshold=least) for least in (0, 0.5)] == [2, 1]
 
 
 def test_align_uses_the_chain_mapping(tmp_path):

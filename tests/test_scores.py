@@ -23,7 +23,7 @@ def test_icps_and_multicom_worked_out_on_paper(ladders, tmp_path):
     rr = write(
         tmp_path / "m.rr", "1 1 0 8 0.8\n2 2 0 8 0.6\n3 3 0 8 0.2\n3 1 0 8 0.4\n8 4 0 8 0.9\n"
     )
-    result = assess(ladders, contacts=rr, icps_weight=0.25)
+    result = assess(ladders, contacts=rr, icps_weight=0.25, method="multicom")
     table = result.models.set_index("model").loc[["level", "shifted", "apart"]]
     assert table["interface_size"].tolist() == [4, 4, 0]
     assert table["icps"].tolist() == pytest.approx([(0.8 + 0.6 + 0.2 + 0) / 4, 0.4 / 4, 0])
@@ -54,7 +54,7 @@ def test_icps_takes_the_best_copy_and_skips_rare_types(tmp_path):
 
 def test_without_a_map_icps_is_empty_with_a_reason(pool_folder):
     result = assess(load_pool(pool_folder))
-    assert result.models["icps"].isna().all() and result.method == "pss"
+    assert result.models["icps"].isna().all() and result.models["quality"].notna().all()
     assert any("icps is empty" in note for note in result.notes)
     with pytest.raises(PoolqaError, match="cannot rank by icps"):
         assess(load_pool(pool_folder), method="icps")

@@ -45,7 +45,7 @@ def test_casp_qa(pool_folder, tmp_path):
     one, two = ((tmp_path / f"out/casp_qmode{n}.txt").read_text().splitlines() for n in (1, 2))
     assert (one[0], one[5], two[5], one[-1]) == ("PFRMAT QA", "QMODE 1", "QMODE 2", "END")
     best = pd.read_csv(tmp_path / "out/scores.csv").iloc[0]
-    assert one[6] == f"{best['model']} {best['pss']:.4f} {best['dimer_pss']:.4f}"
+    assert one[6] == f"{best['model']} {best['quality']:.4f} {best['interface_quality']:.4f}"
     assert two[6].startswith(f"{one[6]} A") and max(map(len, two)) <= 100
 
     for number in range(3):
@@ -132,7 +132,7 @@ def test_demo_says_that_it_is_synthetic(tmp_path, capsys):
     assert run("demo", "--out", tmp_path) == 0
     assert "synthetic" in capsys.readouterr().out
     (result,) = read_results(tmp_path / "results")
-    assert (len(result.names), result.method, result.models["cluster"][0]) == (24, "multicom", 1)
+    assert (len(result.names), result.method, result.models["cluster"][0]) == (24, "combined", 1)
 
 
 def test_the_engine_needs_no_pymol_and_help_imports_nothing_heavy(pool_folder):
@@ -152,9 +152,9 @@ def test_copies_can_carry_the_predicted_quality(pool_folder):
     assert model_file(text, None, rows, 0.5, "none") == (text, ".pdb")
     coloured = gemmi.read_structure_string(model_file(text, None, rows, 0.5, "bfactor")[0])
     found = [residue[1].b_iso for chain in coloured[0] for residue in chain]
-    np.testing.assert_allclose(found, 100 * rows["lddt"], atol=0.01)
+    np.testing.assert_allclose(found, 100 * rows["quality"], atol=0.01)
     block = gemmi.cif.read_string(model_file(text, None, rows, 0.5, "modelcif")[0]).sole_block()
     local = block.find("_ma_qa_metric_local.", ["label_asym_id", "label_seq_id", "metric_value"])
-    np.testing.assert_allclose([float(row[2]) for row in local], rows["lddt"], atol=1e-3)
+    np.testing.assert_allclose([float(row[2]) for row in local], rows["quality"], atol=1e-3)
     sites = {tuple(row) for row in block.find("_atom_site.", ["label_asym_id", "label_seq_id"])}
     assert {(row[0], row[1]) for row in local} == sites

@@ -4,7 +4,7 @@ from functools import partial
 
 from qtpy import QtWidgets
 
-from qa_engine.reporting.text import describe_set_aside
+from qa_engine.reporting.text import conclusions, describe_set_aside
 
 from ..state import OpenPool
 from .runner import Runner
@@ -61,7 +61,7 @@ class ClustersTab(Tab):
                     ]
                 ]
             )
-            lines = [*result.notes, *describe_set_aside(result.set_aside).splitlines()]
+            lines = [*conclusions(result), *describe_set_aside(result.set_aside).splitlines()]
             self.notes.setPlainText("\n\n".join(lines) or "Nothing unusual.")
         clusters = models.loc[models["model"] == model_in_view(pool), "cluster"].tolist()
         self._cluster = clusters[0] if clusters else 0

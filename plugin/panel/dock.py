@@ -139,7 +139,8 @@ class Panel(QtWidgets.QDockWidget):
         if pool and ready and isinstance(tab, Tab):
             result = pool.scores
             self.summary.setText(
-                f"{len(result.names)} models of {result.stoichiometry}, ranked by {result.method}"
+                f"{len(result.names)} models of {result.stoichiometry}, ranked by {result.method}. "
+                + result.verdict
             )
             tab.display(pool)
 

@@ -11,6 +11,7 @@ from .widgets import Button, Choice, Share, Tab, label, model_in_view, row, shor
 _TIPS = {
     "chains": "Two chains. Those in brackets are on one side, so their interface is not scored.",
     "contacts": "Pairs of residues whose CA atoms are under 8 Å apart.",
+    "energy": "GOAP-style energy between the two chains; lower is better.",
     "frequency": "Mean share of the pool's models that have these contacts.",
 }
 
@@ -27,9 +28,13 @@ class InterfacesTab(Tab):
         self.table.chosen.connect(
             lambda rows: runner.now("qa_show", interface=self._pairs[rows[0]])
         )
-        self.drawn = QtWidgets.QCheckBox("Draw contacts by")
-        self.drawn.clicked.connect(lambda on: runner.now("qa_contacts", *(() if on else ("off",))))
         self.by = Choice(lambda by: runner.now("qa_contacts", by=by))
+        self.drawn = QtWidgets.QCheckBox("Draw contacts by")
+        self.drawn.clicked.connect(
+            lambda on: runner.now(
+                "qa_contacts", *(() if on else ("off",)), by=self.by.currentText()
+            )
+        )
         self.inner = QtWidgets.QCheckBox("Also within one side, such as heavy with light")
         self.inner.clicked.connect(lambda on: runner.now("qa_contacts", all=int(on)))
         self.threshold = Share(
@@ -51,7 +56,7 @@ class InterfacesTab(Tab):
     def display(self, pool: OpenPool) -> None:
         result, model = pool.scores, model_in_view(pool)
         is_complex = not result.interfaces.empty
-        self.setEnabled(is_complex)
+        self.table.setEnabled(is_complex)
         self.heading.setText(
             f"Interfaces of {shortened(model)}"
             if is_complex
@@ -64,9 +69,12 @@ class InterfacesTab(Tab):
         self.table.select([n for n, pair in enumerate(self._pairs) if pair == looked_at])
         options = pool.view.contacts or {}
         self.drawn.setChecked(pool.view.contacts is not None)
-        self.by.offer(
-            ["probability"] * bool(result.contact_source) + ["frequency"], options.get("by", "")
-        )
+        kinds = {
+            "probability": bool(result.contact_source),
+            "frequency": is_complex,
+            "predicted": not result.expected_contacts.empty,
+        }
+        self.by.offer([kind for kind, offered in kinds.items() if offered], options.get("by", ""))
         self.inner.setChecked(options.get("all", False))
         self.inner.setVisible(bool(result.groups))
         self.threshold.put(options.get("threshold", 0))

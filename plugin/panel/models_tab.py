@@ -79,7 +79,7 @@ class ModelsTab(Tab):
             table = filtered(pool.table(), self.filter.text())
             texts = ["predictor"] * bool(pool.scores.models["predictor"].any()) + ["note"]
             scores = pool.scores.scores
-            self.table.put(table[list(dict.fromkeys([*_FIRST, *scores[:3], *texts, *scores]))])
+            self.table.put(table[list(dict.fromkeys([*_FIRST, *scores[1:4], *texts, *scores]))])
             self._show_sorting(pool)
         if view.shown != self._selected[:_MOST_OVERLAID]:
             self._selected = list(view.shown)

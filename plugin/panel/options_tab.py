@@ -12,6 +12,8 @@ _FIELDS = {
     "contacts": ("Contact maps", "FILE or FILE:A,B; several parted by |"),
     "region": ("Region", "all; or such as A:10-200,B"),
     "group": ("One side", "automatic; or such as H+L, or none"),
+    "predictions": ("Predictions", "built-in; or a folder of outside ones"),
+    "weights": ("Linear weights", "default, searched, regressed, or a file"),
     "reference": ("Reference", "an object or file, for true scores"),
 }
 
@@ -24,7 +26,7 @@ class OptionsTab(Tab):
         self._filled: object = None
         self.method = Choice(lambda method: runner.now("qa_rank", method), "The score that ranks")
         self.weight = Share(
-            lambda weight: runner.now("qa_rank", weight=weight),
+            lambda weight: runner.now("qa_rank", self._blend(), weight),
             "Of icps in multicom; pss gets the rest",
         )
         self.fields = {name: QtWidgets.QLineEdit() for name in _FIELDS}
@@ -37,6 +39,7 @@ class OptionsTab(Tab):
             "folder",
         )
         extras = {
+            "predictions": Button("", self._choose_predictions, "Choose a folder", "folder"),
             "contacts": Button(
                 "", lambda: self._browse("contacts"), "Choose a contact map", "file"
             ),
@@ -76,7 +79,7 @@ class OptionsTab(Tab):
             ["auto", *(m for m in METHODS if m in result.scores)], options.get("method", "")
         )
         self.weight.put(result.icps_weight)
-        self.weight.setEnabled(result.method.startswith("multicom"))
+        self.weight.setEnabled("multicom" in result.scores)
         self.groups.setText(
             f"Scored with {' and '.join(result.groups)} as one side." if result.groups else ""
         )
@@ -88,6 +91,10 @@ class OptionsTab(Tab):
                 field.setText("|".join(value) if isinstance(value, list) else value)
             self.without_rejected.setChecked(not options.get("rejected", True))
             self._region = self.fields["region"].text()
+
+    def _blend(self) -> str:
+        """Moving the weight means ranking by a blend."""
+        return "multicom_rank" if self.method.currentText() == "multicom_rank" else "multicom"
 
     def _options(self) -> dict[str, object]:
         texts: dict[str, object] = {
@@ -109,6 +116,10 @@ class OptionsTab(Tab):
         if path := QtWidgets.QFileDialog.getOpenFileName(self, _FIELDS[name][0])[0]:
             earlier = self.fields[name].text() if name == "contacts" else ""
             self.fields[name].setText(f"{earlier}|{path}" if earlier else path)
+
+    def _choose_predictions(self) -> None:
+        if folder := QtWidgets.QFileDialog.getExistingDirectory(self, "Outside predictions"):
+            self.fields["predictions"].setText(folder)
 
     def _relocate(self) -> None:
         if folder := QtWidgets.QFileDialog.getExistingDirectory(self, "Where the models are now"):

@@ -60,9 +60,7 @@ class FrameModel(QtCore.QAbstractTableModel):
         if role == _BAR and value is not pd.NA and value == value:
             if name in CLUSTERS:
                 return 0.25, int(category_colours(value)), _OPAQUE
-            top = (
-                COLUMNS[name].top if name in COLUMNS else 1.0 if isinstance(value, float) else None
-            )
+            top = COLUMNS[name].top if name in COLUMNS else 1.0 if name == "frequency" else None
             return (min(value / top, 1), CATEGORIES[4], 100) if top else None
         return None
 

@@ -45,7 +45,13 @@ def compare(
     Scores are shares of the reference's residues. `group` makes chains such as "H+L" one side for
     DockQ. Remarks on how the two were matched are in `attrs["notes"]` of the table.
     """
-    workers = Workers(threads, progress)
+    return compare_in_detail(pool, reference, group, capri_peptide, Workers(threads, progress))[0]
+
+
+def compare_in_detail(
+    pool: Pool, reference: Source, group: Sequence[str], capri_peptide: bool, workers: Workers
+) -> tuple[pd.DataFrame, Array]:
+    """The table of `compare`, and the lDDT of each residue on the pool's index."""
     entry = as_entry(reference)
     try:
         both, notes = _with_reference(pool, read_models(entry, entry.read()))
@@ -59,6 +65,8 @@ def compare(
     all_atom = _AllAtomLddt(PlacedAtoms(both, native, structure_of(both.models[native])))
     backbones = np.empty((*both.residues.shape, 4, 3), np.float32)
 
+    by_residue = np.full(pool.residues.shape, np.nan, np.float32)
+
     def measure(model: int, structure: Structure) -> tuple[tuple[float, ...], Array, Array]:
         atoms = PlacedAtoms(both, model, structure)
         backbones[model] = atoms.backbone()
@@ -67,9 +75,11 @@ def compare(
         places = target.places(mappings[model])
         gdt_ts, rmsd = gdt_ts_and_rmsd(both.anchors[model, places], both.anchors[native])
         coverage = atoms.present[places][both.residues[native] >= 0].mean()
-        return (gdt_ts, rmsd, all_atom.score(atoms, places), coverage), *atoms.dockq_pairs(
-            capri_peptide
-        )
+        lddt, local = all_atom.score(atoms, places)
+        by_row = np.full(len(structure.labels) + 1, np.nan)  # the last is for absent residues
+        by_row[atoms.rows[places]], by_row[-1] = local, np.nan
+        by_residue[model] = by_row[pool.residues[model]]
+        return (gdt_ts, rmsd, lddt, coverage), *atoms.dockq_pairs(capri_peptide)
 
     found = dict(map_structures(both.models, measure, workers, "Measuring"))
     gdt_ts, rmsd, lddt, coverage = np.array([found[model][0] for model in models]).T
@@ -94,7 +104,7 @@ def compare(
     )  # fmt: skip
     table = table.sort_values("tm", ascending=False, kind="stable", ignore_index=True)
     table.attrs["notes"] = [*notes, f"Normalised by the reference's {all_atom.residues} residues."]
-    return table
+    return table, by_residue
 
 
 def _with_reference(pool: Pool, references: list[Model]) -> tuple[Pool, list[str]]:
@@ -156,7 +166,7 @@ class _AllAtomLddt:
         self._place, self._name = places[owner], name
         self._distances = LddtReference(reference.structure.xyz[atoms], owner)
 
-    def score(self, model: PlacedAtoms, places: Array) -> float:
+    def score(self, model: PlacedAtoms, places: Array) -> tuple[float, Array]:
         own_places = np.flatnonzero(model.present)
         atoms, owner = model.structure.atoms_of(model.rows[own_places])
         names = model.structure.atom_labels[atoms, ATOM_NAME]
@@ -166,8 +176,11 @@ class _AllAtomLddt:
         atom_at = np.full((len(places), len(self._names)), len(xyz) - 1)
         atom_at[own_places[owner[known]], name[known]] = atoms[known]
         partners = atom_at[places[self._place], self._name]
-        kept = self._distances.preserved(xyz[None], partners[None]).sum(dtype=float)
-        return float(kept / max(self._distances.counts.sum(), 1))
+        kept = self._distances.preserved(xyz[None], partners[None])[0]
+        kept, counts = (
+            np.bincount(self._place, n, len(places)) for n in (kept, self._distances.counts)
+        )
+        return kept.sum() / max(counts.sum(), 1), kept / np.where(counts, counts, np.nan)
 
 
 class _DockqSearch:

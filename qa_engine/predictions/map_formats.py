@@ -12,7 +12,7 @@ from ..reading.entries import Entry
 
 _RECORDS = {"PFRMAT", "TARGET", "AUTHOR", "METHOD", "REMARK", "MODEL", "RMODE", "END", "PARENT"}
 _ARRAY_NAMES = ("contact_probs", "contacts", "contact", "probabilities", "probs", "prob", "cmap")
-_RESIDUE = re.compile(r"([A-Za-z]*):?(\d+)(?:\.0*)?")
+RESIDUE = re.compile(r"([A-Za-z]*):?(\d+)(?:\.0*)?")
 _SEQUENCE = re.compile(r"[ACDEFGHIKLMNPQRSTUVWXY:]+")
 _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _ROW = re.compile(
@@ -31,7 +31,7 @@ def read_map(entry: Entry) -> Array | ContactList:
     """A matrix of probabilities, or a list. Raises PoolqaError with the cause."""
     if entry.name.lower().endswith((".npy", ".npz")):
         return _probabilities(_only_matrix(read_arrays(entry)))
-    rows, numbers, sequence = _split_lines(entry.read().decode("utf-8-sig", errors="replace"))
+    rows, numbers, sequence = split_lines(entry.read().decode("utf-8-sig", errors="replace"))
     if not rows:
         raise PoolqaError("no contacts in it: expected a matrix, or rows like 'i j 0 8 p'")
     for row, number in zip(rows, numbers, strict=True):
@@ -39,14 +39,14 @@ def read_map(entry: Entry) -> Array | ContactList:
             raise PoolqaError(
                 f"line {number} has {len(row)} values, line {numbers[0]} has {len(rows[0])}"
             )
-    starts = [_RESIDUE.fullmatch(field) for row in rows for field in row[:2]]
+    starts = [RESIDUE.fullmatch(field) for row in rows for field in row[:2]]
     is_list = len(rows[0]) in (3, 5, 13) and all(starts)
     if is_list and (not entry.name.lower().endswith(".htxt")):
         return _contact_list(rows, numbers, sequence)
-    return _probabilities(_floats(rows, numbers))
+    return _probabilities(as_floats(rows, numbers))
 
 
-def _split_lines(text: str) -> tuple[list[list[str]], list[int], str]:
+def split_lines(text: str) -> tuple[list[list[str]], list[int], str]:
     """The rows of numbers with their line numbers, and the sequence above them."""
     rows, numbers, sequence = list[list[str]](), list[int](), ""
     for number, line in enumerate(text.splitlines(), 1):
@@ -69,7 +69,7 @@ def _split_lines(text: str) -> tuple[list[list[str]], list[int], str]:
     return rows, numbers, sequence
 
 
-def _floats(rows: list[list[str]], numbers: list[int]) -> Array:
+def as_floats(rows: list[list[str]], numbers: list[int]) -> Array:
     values = np.empty((len(rows), len(rows[0])), np.float32)
     for index, row in enumerate(rows):
         try:
@@ -80,14 +80,16 @@ def _floats(rows: list[list[str]], numbers: list[int]) -> Array:
 
 
 def _contact_list(rows: list[list[str]], numbers: list[int], sequence: str) -> ContactList:
-    ends = [[m for field in row[:2] if (m := _RESIDUE.fullmatch(field))] for row in rows]
+    ends = [[m for field in row[:2] if (m := RESIDUE.fullmatch(field))] for row in rows]
     residues = np.array([[min(int(end[2]), 10**9) - 1 for end in pair] for pair in ends])
     if residues.min() < 0:
         line = numbers[int(residues.min(axis=1).argmin())]
         raise PoolqaError(f"line {line} has residue 0; residues must count from 1")
     # Five columns are 'i j d1 d2 p'. Three or thirteen are CASP's RMODE 1 and 2, 'i j p ...'.
     column = 4 if len(rows[0]) == 5 else 2
-    probability = _probabilities(_floats([row[column : column + 1] for row in rows], numbers))[:, 0]
+    probability = _probabilities(as_floats([row[column : column + 1] for row in rows], numbers))[
+        :, 0
+    ]
     return ContactList([(a[1], b[1]) for a, b in ends], residues, probability, sequence)
 
 

@@ -129,6 +129,13 @@ class Pool:
         by_naming, by_form = Counter(self.namings), Counter(forms)
         return max(range(len(self)), key=lambda n: (by_naming[forms[n][0]], by_form[forms[n]]))
 
+    def copies_of_sites(self) -> Array:
+        """How many copies of each residue of the sequences a complete model has in the region."""
+        copies = np.repeat(self.target.copies, self.target.lengths)
+        if self.region is None:
+            return copies
+        return copies * (np.bincount(self.target.site, (self.residues >= 0).any(axis=0)) > 0)
+
     def find_chain(self, label: str, model: int | None = None) -> tuple[int, Chain]:
         """The entity and chain that a chain id means."""
         model = self.typical if model is None else model

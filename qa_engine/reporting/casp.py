@@ -21,7 +21,7 @@ def casp_qa(assessment: Assessment, mode: int) -> str:
         raise PoolqaError("QMODE 2 needs the residue scores, which --only leaves out")
     models = assessment.models
     is_complex = assessment.stoichiometry != "A1"
-    interface = next((c for c in ("icps", "dimer_pss") if c in assessment.scores), None)
+    interface = next((c for c in ("interface_quality", "icps") if c in assessment.scores), None)
     fields = [[_word(name) for name in models["model"]], [_figure(q, 4) for q in models["quality"]]]
     if is_complex:
         fields.append(

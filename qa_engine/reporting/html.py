@@ -14,9 +14,9 @@ from .. import __version__
 from ..assessment import Assessment
 from ..columns import COLUMNS
 from ..errors import PoolqaError
+from ..files import write_new_or_alike
 from . import plots
-from .output_folder import write_new_or_alike
-from .text import format_value
+from .text import conclusions, format_value
 
 SIGNATURE = '<meta name="generator" content="poolqa'
 _STYLE = """
@@ -55,7 +55,7 @@ def html_report(results: Sequence[Assessment]) -> bytes:
 
 def _section(result: Assessment) -> str:
     notes = [
-        *result.notes,
+        *conclusions(result),
         *(f"Not scored: {i['source']}: {i['reason']}" for i in result.set_aside),
     ]
     texts = [

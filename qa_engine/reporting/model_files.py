@@ -40,7 +40,7 @@ def _addresses(structure: Structure) -> list[tuple[str, str, int, str]]:
 
 def _by_residue(structure: Structure, residues: pd.DataFrame) -> Array:
     columns = (residues[c].tolist() for c in ("segment", "file_chain", "residue", "insertion"))
-    known = dict(zip(zip(*columns, strict=True), residues["lddt"], strict=True))
+    known = dict(zip(zip(*columns, strict=True), residues["quality"], strict=True))
     return np.array([known.get(address, np.nan) for address in _addresses(structure)])
 
 

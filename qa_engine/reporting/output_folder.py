@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import PoolqaError
+from ..files import write_file
 
 FORMAT_VERSION = 1
 MANIFEST = "poolqa.json"
@@ -61,26 +63,12 @@ def write_folder(folder: Path, files: Mapping[str, bytes], manifest: Mapping[str
     announce(files, complete=True)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """Write all of a file or none of it."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            partial.write_bytes(content)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise PoolqaError(f"cannot write {path}: {error.strerror}") from error
-
-
-def write_new_or_alike(path: Path, content: bytes, signature: bytes) -> None:
-    """Write a file, replacing only one that has our signature near its start."""
-    path = path.expanduser()
-    if path.is_file():
-        with path.open("rb") as existing:
-            start = existing.read(1000)
-        if start and signature not in start:
-            raise PoolqaError(f"{path} exists and was not written by poolqa; choose another name")
-    write_file(path, content)
+def safe_names(wishes: Iterable[str]) -> list[str]:
+    """Distinct even where letter case is not, and safe on every file system."""
+    names: dict[str, str] = {}
+    for wish in wishes:
+        name = re.sub(r"[^\w+-]+", "_", wish).strip("_")[:80] or "target"
+        while name.lower() in names:
+            name += "_"
+        names[name.lower()] = name
+    return list(names.values())

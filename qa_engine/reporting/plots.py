@@ -19,7 +19,7 @@ from ..assessment import Assessment
 from ..errors import PoolqaError
 from .palettes import CATEGORIES, as_hex, category_colours
 
-_MARK = as_hex(CATEGORIES[5])
+MARK = as_hex(CATEGORIES[5])
 _MOST_CELLS = 600  # along one side of a heat map
 _MOST_NODES, _MOST_EDGES = 400, 2500
 _EDGE_SHARE = 0.3
@@ -34,10 +34,9 @@ Picker: TypeAlias = Callable[[float, float], Pick]
 
 
 def _matrix_in_order(result: Assessment, table: pd.DataFrame) -> Array:
-    if result.tm is None:
+    if (tm := result.matrix_of(table)) is None:
         raise PoolqaError("the pairwise matrix was not kept; score the pool again")
-    rows = pd.Index(result.names).get_indexer(pd.Index(table["model"]))
-    return result.tm[np.ix_(rows, rows)]
+    return tm
 
 
 def _sample(table: pd.DataFrame, most: int, model: str) -> pd.DataFrame:
@@ -82,9 +81,7 @@ def similarity_map(figure: Figure, result: Assessment, model: str) -> Picker:
         set_ticks(large["at"], [f"{number:.0f}" for number in large.index])
     axes.set(xlabel="Models, by cluster", ylabel="Models, by cluster")
     if model in names:
-        axes.plot(
-            *[names.index(model)] * 2, "o", mfc="none", mec=_MARK, mew=2, ms=10, clip_on=False
-        )
+        axes.plot(*[names.index(model)] * 2, "o", mfc="none", mec=MARK, mew=2, ms=10, clip_on=False)
     return lambda x, y: Pick((names[_index(y, len(names))],))
 
 
@@ -94,7 +91,7 @@ def _scatter_models(axes: Axes, table: pd.DataFrame, x: Array, y: Array, model: 
     axes.scatter(x, y, s=18, c=colours, linewidths=0, zorder=2)
     marked = (table["model"] == model).to_numpy()
     axes.scatter(
-        x[marked], y[marked], s=110, facecolors="none", edgecolors=_MARK, linewidths=2, zorder=3
+        x[marked], y[marked], s=110, facecolors="none", edgecolors=MARK, linewidths=2, zorder=3
     )
     shown = min(int(np.nanmax(clusters)), len(CATEGORIES) + 1)
     for number, colour in enumerate(category_colours(np.arange(1, shown + 1)), 1):
@@ -112,20 +109,25 @@ def _scatter_models(axes: Axes, table: pd.DataFrame, x: Array, y: Array, model: 
     return pick
 
 
-def similarity_graph(figure: Figure, result: Assessment, model: str) -> Picker:
-    """Models placed by classical scaling of 1 - TM; the 30% most similar pairs are joined."""
-    table = _sample(result.models, _MOST_NODES, model)
-    tm = _matrix_in_order(result, table).astype(float)
+def draw_graph(axes: Axes, tm: Array) -> Array:
+    """Join the 30% most similar pairs; return the models' places, by classical scaling."""
+    tm = tm.astype(float)
     centred = tm - tm.mean(axis=0) - tm.mean(axis=1)[:, None] + tm.mean()
     values, vectors = np.linalg.eigh(np.pad(centred, (0, 1)))
     places = (vectors[:-1, -2:] * np.sqrt(np.maximum(values[-2:], 0)))[:, ::-1]
     i, j = np.triu_indices(len(tm), 1)
     edges = np.argsort(-tm[i, j])[: round(_EDGE_SHARE * len(i))]
     edges = edges[:: max(1, len(edges) // _MOST_EDGES)]
-    axes = figure.add_subplot()
     lines = np.stack([places[i[edges]], places[j[edges]]], axis=1)
     axes.add_collection(LineCollection(list(lines), colors="#888888", linewidths=0.4, alpha=0.3))
     axes.set(xticks=[], yticks=[], xlabel="Near: alike. Joined: the 30% most similar pairs")
+    return places
+
+
+def similarity_graph(figure: Figure, result: Assessment, model: str) -> Picker:
+    table = _sample(result.models, _MOST_NODES, model)
+    axes = figure.add_subplot()
+    places = draw_graph(axes, _matrix_in_order(result, table))
     return _scatter_models(axes, table, places[:, 0], places[:, 1], model)
 
 
@@ -170,7 +172,7 @@ def along_sequence(figure: Figure, result: Assessment, model: str) -> Picker:
     rows = _residues_of(result, model)
     axes = figure.add_subplot(xlabel="Residues, by chain", ylabel="Predicted quality")
     axes.set(ylim=(0, 1.02), xlim=(-0.5, len(rows) - 0.5))
-    lines = (("lddt", 1, "lDDT to the pool"), ("plddt", 100, "pLDDT / 100"))
+    lines = (("quality", 1, "predicted lDDT"), ("plddt", 100, "pLDDT / 100"))
     for (column, top, label), colour in zip(lines, CATEGORIES, strict=False):
         if rows[column].notna().any():
             axes.plot(rows[column].to_numpy() / top, linewidth=1, color=as_hex(colour), label=label)
@@ -223,7 +225,7 @@ def contact_map(
         "o",
         markersize=3,
         markerfacecolor="none",
-        color=_MARK,
+        color=MARK,
         markeredgewidth=0.7,
         label="contacts of this model",
     )

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -18,7 +17,7 @@ from ..assessment import TABLES, Assessment
 from ..errors import PoolqaError
 from .casp import casp_qa
 from .csv_text import from_csv, to_csv
-from .output_folder import FORMAT_VERSION, MANIFEST, read_manifest, write_folder
+from .output_folder import FORMAT_VERSION, MANIFEST, read_manifest, safe_names, write_folder
 
 _TABLE_FILES = {table: "scores.csv" if table == "models" else f"{table}.csv" for table in TABLES}
 _ARRAY_FILES = {"tm": "pairwise_tm.npz", "transforms": "transforms.npz"}
@@ -65,7 +64,7 @@ def write_results(
     if len(several) == 1:
         write_folder(Path(folder), *_output_files(several[0]))
         return
-    names, files = folder_names(several), dict[str, bytes]()
+    names, files = safe_names(one.name for one in several), dict[str, bytes]()
     for name, assessment in zip(names, several, strict=True):
         own, manifest = _output_files(assessment)
         own[MANIFEST] = json.dumps(manifest | {"files": list(own)}, indent=1).encode()
@@ -105,22 +104,11 @@ def read_results(folder: str | os.PathLike[str]) -> list[Assessment]:
         raise PoolqaError(f"{folder}: results cannot be read: {error}") from error
 
 
-def folder_names(assessments: Sequence[Assessment]) -> list[str]:
-    """Distinct even where letter case is not, and safe on every file system."""
-    names: dict[str, str] = {}
-    for assessment in assessments:
-        name = re.sub(r"[^\w+-]+", "_", assessment.name).strip("_")[:80] or "target"
-        while name.lower() in names:
-            name += "_"
-        names[name.lower()] = name
-    return list(names.values())
-
-
 def summary(assessments: Sequence[Assessment]) -> pd.DataFrame:
     """The best model of each target."""
     best = pd.concat([assessment.models.head(1) for assessment in assessments], ignore_index=True)
     targets = pd.DataFrame(
-        [(a.name, a.stoichiometry, len(a.names), a.method) for a in assessments],
-        columns=["target", "stoichiometry", "models", "method"],
+        [(a.name, a.stoichiometry, len(a.names), a.method, a.verdict) for a in assessments],
+        columns=["target", "stoichiometry", "models", "method", "verdict"],
     )
     return pd.concat([targets, best.drop(columns="rank")], axis=1)

@@ -8,8 +8,8 @@ from ..assessment import Assessment
 from ..messages import printable
 
 _HEADLINE = (
-    "quality", "pss", "icps", "dimer_pss", "interface_size", "plddt", "iptm", "ipsae", "cluster",
-    "true_tm", "true_dockq",
+    "quality", "fold_quality", "interface_quality", "pss", "icps", "linear", "plddt", "iptm",
+    "cluster", "true_tm", "true_dockq",
 )  # fmt: skip
 _NAME_WIDTH = 44
 _MOST_LISTED = 20
@@ -52,7 +52,7 @@ def headline_columns(table: pd.DataFrame, method: str = "") -> list[str]:
     chosen = (
         [c for c in filled if c != "rank"]
         if len(table.columns) < 12
-        else [*_HEADLINE, method.replace("multicom", "pss")]
+        else [*_HEADLINE, method.replace("combined", "quality")]
     )
     return [column for column in dict.fromkeys(chosen) if column in filled]
 
@@ -66,7 +66,16 @@ def describe(assessment: Assessment, top: int | None = 10) -> str:
     lines.append(format_table(shown))
     if len(shown) < len(table):
         lines.append(f"... and {len(table) - len(shown)} more")
-    return "\n".join([*lines, "", *map(printable, assessment.notes)]).rstrip()
+    return "\n".join([*lines, "", *map(printable, conclusions(assessment))]).rstrip()
+
+
+def conclusions(assessment: Assessment) -> list[str]:
+    """The verdict, the shortlist and the notes."""
+    if not assessment.verdict:
+        return assessment.notes
+    whose = "" if assessment.best == assessment.shortlist[0] else " on the default ranking"
+    shortlist = [f"Shortlist: {', '.join(assessment.shortlist)}"] * (len(assessment.names) > 5)
+    return [f"Verdict{whose}: {assessment.verdict}", *shortlist, *assessment.notes]
 
 
 def describe_set_aside(set_aside: Sequence[dict[str, str]]) -> str:

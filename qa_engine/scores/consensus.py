@@ -84,8 +84,9 @@ def dimer_pss(dockq: Array) -> Array:
     return _mean(total, votes.sum() - votes)
 
 
-def residue_lddt(pool: Pool, mapping: Array, workers: Workers) -> Array:
-    """(models, index): each residue's mean CA lDDT against the other models that have it."""
+def residue_lddt(pool: Pool, mapping: Array, votes: Array, workers: Workers) -> Array:
+    """(2, models, index): each residue's CA lDDT against the other models that have it, as a plain
+    mean and as one weighted by their votes."""
     target = pool.target
     places_of_one = np.arange(len(target.slot))
     fixed = None if mapping.flags.writeable else np.tile(places_of_one, (len(pool), 1))
@@ -102,10 +103,13 @@ def residue_lddt(pool: Pool, mapping: Array, workers: Workers) -> Array:
             return np.take_along_axis(lddt, back, axis=1), np.take_along_axis(voted, back, axis=1)
         return lddt, voted
 
-    total, count = np.zeros(pool.residues.shape), np.zeros(pool.residues.shape, np.int32)
-    for lddt, voted in workers.map("Comparing residues", vote, range(len(pool))):
-        total += lddt
-        count += voted
+    total, count = np.zeros((2, 2, *pool.residues.shape), np.float32)
+    for voter, (lddt, voted) in enumerate(
+        workers.map("Comparing residues", vote, range(len(pool)))
+    ):
+        for kind, weight in enumerate(np.array([1, max(votes[voter], 1e-8)], np.float32)):
+            total[kind] += weight * lddt
+            count[kind] += weight * voted
     return _mean(total, count).astype(np.float32)
 
 

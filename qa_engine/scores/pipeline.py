@@ -1,14 +1,15 @@
 """From a Pool to its Assessment."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..arrays import Array
 from ..assessment import Assessment
-from ..columns import CLUSTERS, FIXED
+from ..columns import CLUSTERS, ESTIMATES, FEATURES, FIXED
 from ..errors import PoolqaError
 from ..geometry.dockq import DockqScorer
 from ..geometry.tm_score import TMScorer
@@ -16,44 +17,68 @@ from ..messages import few
 from ..predictions.contact_map import ContactMap
 from ..predictions.user_maps import read_user_maps
 from ..reading.entries import Source
-from ..reading.loading import as_list
+from ..reading.loading import PathLike
 from ..reading.pool import Pool
 from ..work import Workers
-from . import consensus, tables
+from . import consensus, quality, tables
 from .clusters import find_clusters
 from .interfaces import PoolContacts, describe_groups, parse_groups
 from .ranking import METHODS, check_weight, rank
 from .survey import Survey, survey
+from .verdict import verdict
+
+if TYPE_CHECKING:
+    from .single_model import FeatureMeter
 
 _FROM_PAIRS = ("ipsae", "pdockq", "pdockq2", "lis")
 _STATED = ("ptm", "iptm", "ranking_score")
 _CONFIDENCES = ("plddt", "interface_plddt", *_STATED, *_FROM_PAIRS)
 _MATRIX_USERS = {"pae": ("icps", "ipsae", "pdockq2", "lis"), "contact_probs": ("icps",)}
+_SINGLE_MODEL = ("linear", *FEATURES, "interface_energy", "clashes")
 _BLENDS = ("multicom", "multicom_rank")
-_COMPUTED = [name for name in (*METHODS, *CLUSTERS) if not name.startswith("true_")]
+_EVIDENCE = (
+    *ESTIMATES, "pss", "dimer_pss", "interface_size", "coverage", "plddt", *_STATED, "pdockq",
+    "pdockq2", "linear", "interface_energy", "clashes",
+)  # fmt: skip
+_COMPUTED = [name for name in (*METHODS, "shortlist", *CLUSTERS) if not name.startswith("true_")]
 
 
-def score_pool(
-    pool: Pool,
-    only: Sequence[str] | None,
-    method: str | None,
-    contacts: Sequence[Source],
-    group: Sequence[str],
-    icps_weight: float,
-    workers: Workers,
-) -> Assessment:
-    """Takes the arguments of `assess`."""
-    check_weight(icps_weight)
-    method = method.strip().lower() if method else None
-    wanted = _wanted_columns(None if only is None else as_list(only), method)
-    run = _Run(pool, wanted, only is None, as_list(contacts), as_list(group), workers)
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `assess` that decide the scores."""
+
+    only: list[str] | None
+    method: str | None
+    contacts: list[Source]
+    group: list[str]
+    icps_weight: float
+    predictions: list[PathLike]
+    esm: PathLike | None
+    weights: PathLike | None
+
+
+def score_pool(pool: Pool, options: Options, workers: Workers) -> Assessment:
+    check_weight(options.icps_weight)
+    only, method = options.only, options.method.strip().lower() if options.method else None
+    run = _Run(pool, _wanted_columns(only, method), options, workers)
     described = tables.describe_models(pool)
-    models = described if only is None else described[["model", "source"]]
+    models = (
+        described
+        if only is None
+        else described[["model", "source", *["predictor"] * run.wants(*ESTIMATES)]]
+    )
     models = models.assign(**run.model_scores())
+    if run.wants(*ESTIMATES):
+        models = run.with_estimates(models)
+    if run.wants("mean_lddt"):
+        models["mean_lddt"] = _row_means(run.lddt[0])
     result = rank(
-        Assessment(pool.name, pool.target.stoichiometry, pool.names, models), method, icps_weight
+        Assessment(pool.name, pool.target.stoichiometry, pool.names, models),
+        method,
+        options.icps_weight,
     )
     if only is None:
+        result.trusted, result.verdict = verdict(models, int(models["shortlist"].idxmin()))
         run.add_details(result)
     known = [
         name
@@ -75,28 +100,32 @@ def _wanted_columns(only: list[str] | None, method: str | None) -> set[str]:
         if name not in (*_COMPUTED, "quality", "rank"):
             raise PoolqaError(f"there is no score {name!r}; choose from {', '.join(_COMPUTED)}")
     wanted = set(_COMPUTED) if only is None else {*asked, *([method] if method else [])}
-    if not wanted or wanted & {*_BLENDS, "quality", "rank"}:
-        wanted |= {"pss", "icps"}
+    if not wanted or (wanted & {"quality", "rank"} and not method):
+        wanted.add("combined")
+    for columns, needs in ((_BLENDS, ("pss", "icps")), ((*ESTIMATES, "shortlist"), _EVIDENCE)):
+        if not wanted.isdisjoint(columns):
+            wanted.update(needs)
     return wanted
 
 
 class _Run:
     """Each intermediate result is computed when a wanted column first needs it."""
 
-    def __init__(
-        self,
-        pool: Pool,
-        wanted: set[str],
-        detailed: bool,
-        maps: Sequence[Source],
-        groups: Sequence[str],
-        workers: Workers,
-    ) -> None:
-        self.pool, self.wanted, self.detailed, self.workers = pool, wanted, detailed, workers
+    def __init__(self, pool: Pool, wanted: set[str], options: Options, workers: Workers) -> None:
+        self.pool, self.wanted, self.workers = pool, wanted, workers
+        self.detailed = options.only is None
         self.is_complex = len(pool.target.slot_entity) > 1
         # Read first, so that a mistake in an option is reported before any long work.
-        self.user_maps = read_user_maps(pool, maps)
-        self.user_groups = parse_groups(pool, groups) if groups else None
+        self.user_maps = read_user_maps(pool, options.contacts)
+        self.user_groups = parse_groups(pool, options.group) if options.group else None
+        self.votes = np.ones(len(pool))
+        self.from_sequence = None
+        if self.wants("icps", *_SINGLE_MODEL):
+            from .from_sequence import FromSequence  # slow to import
+
+            self.from_sequence = FromSequence(
+                pool, options.predictions, options.esm, options.weights, workers
+            )
 
     def wants(self, *columns: str) -> bool:
         return not self.wanted.isdisjoint(columns)
@@ -118,12 +147,18 @@ class _Run:
             labels=self.detailed,
             dockq=self.is_complex and self.wants("dimer_pss", *CLUSTERS),
             confidence=self.wants(*_CONFIDENCES),
+            meter=self._meter(),
             matrices=[
                 name
                 for name, users in _MATRIX_USERS.items()
                 if self.is_complex and self.wants(*users)
             ],
         )
+
+    def _meter(self) -> "FeatureMeter | None":
+        if self.from_sequence is None or not self.wants(*_SINGLE_MODEL):
+            return None
+        return self.from_sequence.meter(predict=self.wants("linear", *FEATURES[2:]))
 
     @cached_property
     def contacts(self) -> PoolContacts:
@@ -137,6 +172,8 @@ class _Run:
     @cached_property
     def contact_map(self) -> ContactMap:
         self.survey.evidence.fill(self.user_maps)
+        if self.from_sequence:
+            self.from_sequence.fill(self.user_maps, self.contacts.common_types())
         return self.user_maps
 
     @cached_property
@@ -162,7 +199,7 @@ class _Run:
 
     @cached_property
     def lddt(self) -> Array:
-        found = consensus.residue_lddt(self.pool, self.pairwise[1], self.workers)
+        found = consensus.residue_lddt(self.pool, self.pairwise[1], self.votes, self.workers)
         return np.where(self.pool.residues >= 0, found, np.float32(np.nan))
 
     @cached_property
@@ -187,12 +224,13 @@ class _Run:
             scores["pss"] = consensus.pss(self.pairwise[0])
         if self.is_complex:
             scores |= self._complex_scores()
-        if self.wants("mean_lddt"):
-            scores["mean_lddt"] = _row_means(self.lddt)
         if self.wants("coverage") and not self.detailed:
             scores["coverage"] = tables.describe_models(pool)["coverage"]
         if self.wants(*CLUSTERS):
             scores |= find_clusters(self.pairwise[0], self.dockq if self.is_complex else None)
+        if self.from_sequence and self.wants(*_SINGLE_MODEL):
+            found = self.from_sequence.model_scores([f.features for f in self.survey.facts])
+            scores |= {name: found[name] for name in found if self.wants(name)}
         if self.wants("plddt"):
             scores["plddt"] = _row_means(self.plddt)
         for name in filter(self.wants, _STATED):
@@ -203,6 +241,18 @@ class _Run:
                 for model, facts in zip(pool.models, self.survey.facts, strict=True)
             ]
         return dict.fromkeys(self.wanted.intersection(_COMPUTED), np.nan) | scores
+
+    def with_estimates(self, models: pd.DataFrame) -> pd.DataFrame:
+        tm = similarity = self.pairwise[0]
+        found = quality.estimate(models, tm)
+        self.votes = found.vote
+        if self.is_complex and self.dockq is not None:
+            share, either_way = quality.DESIGN.interface_share, np.fmax(self.dockq, self.dockq.T)
+            similarity = (1 - share) * tm + share * np.nan_to_num(either_way, nan=1.0)
+        order = np.lexsort([-np.nan_to_num(x).round(6) for x in (models["pss"], found.combined)])
+        chosen = quality.shortlist(int(order[0]), similarity, found.vote)
+        places = pd.Series(range(1, len(chosen) + 1), chosen, "Int64")
+        return models.assign(**found._asdict(), combined=found.combined, shortlist=places)
 
     def _complex_scores(self) -> dict[str, object]:
         scores: dict[str, object] = {}
@@ -218,9 +268,14 @@ class _Run:
         if self.wants("interface_plddt"):
             at_interface = np.where(self.in_interface(contested=True), self.plddt, np.nan)
             scores["interface_plddt"] = _row_means(at_interface)
-        for name in filter(self.wants, _FROM_PAIRS):
-            entity = self.pool.target.slot_entity
+        entity = self.pool.target.slot_entity
+        if self.wants("interface_energy", *_FROM_PAIRS):
             counted = np.triu(~self.inner[np.ix_(entity, entity)], 1)
+        if self.wants("interface_energy"):
+            scores["interface_energy"] = [
+                f.pair_scores["energy"][counted].sum() for f in self.survey.facts
+            ]
+        for name in filter(self.wants, _FROM_PAIRS):
             scores[name] = [
                 np.fmax.reduce(facts.pair_scores[name][counted])
                 if name in facts.pair_scores
@@ -235,7 +290,8 @@ class _Run:
         onto_best = np.stack([np.arange(len(pool)), np.full(len(pool), ranked[0])], axis=1)
         _, mapping, result.transforms = self.scorer.superpose(onto_best, self.workers)
         result.frame = result.best
-        values = {"lddt": self.lddt, "plddt": self.plddt}
+        values = {"quality": quality.residue_quality(self.lddt[1], self.plddt)}
+        values |= {"lddt": self.lddt[0], "plddt": self.plddt}
         if self.is_complex:
             in_interface = self.in_interface(contested=False)
             values["interface"] = consensus.interface_probability(pool, in_interface)
@@ -247,6 +303,10 @@ class _Run:
             result.contact_map = tables.map_table(pool, self.contact_map)
         else:
             values["error"] = consensus.residue_error(pool, self.scorer, ranked, self.workers)
+        if self.from_sequence:
+            values |= self.from_sequence.residue_scores([own.features for own in facts])
+            expected = [own.contacts for own in self.from_sequence.expected]
+            result.expected_contacts = tables.expected_contact_table(pool, expected)
         result.residues = tables.residue_table(pool, facts, values)
         result.chains = tables.chain_table(pool, mapping, ranked[0])
         result.sequences = tables.sequence_table(pool)
@@ -265,6 +325,9 @@ class _Run:
         if self.is_complex and self.wants("icps"):
             result.contact_source = self.contact_map.source
             notes += self._icps_notes()
+        if self.from_sequence:
+            result.prediction_sources = self.from_sequence.sources()
+            notes += self.from_sequence.notes()
         if "survey" in vars(self):
             problems = dict.fromkeys(p for facts in self.survey.facts for p in facts.problems)
             notes += [f"Confidences left out: {problem}." for problem in problems]
@@ -273,9 +336,7 @@ class _Run:
     def _icps_notes(self) -> list[str]:
         common, labels = self.contacts.common_types(), self.pool.entity_labels
         if not self.contact_map.blocks:
-            return [
-                "icps is empty: the pool has no PAE, and no contact map was given (--contacts)."
-            ]
+            return ["icps is empty: there is no PAE, built-in prediction or map (--contacts)."]
         notes = [f"Contact probabilities: {self.contact_map.source}."]
         lacking = [
             f"{labels[a]}-{labels[b]}" for a, b in common if (a, b) not in self.contact_map.blocks

@@ -9,7 +9,7 @@ from ..assessment import Assessment
 from ..columns import CLUSTERS, COLUMNS
 from ..errors import PoolqaError
 
-METHODS = [name for name in COLUMNS if name not in ("rank", "quality", *CLUSTERS)]
+METHODS = [name for name in COLUMNS if name not in ("rank", "quality", "shortlist", *CLUSTERS)]
 _DECIMALS = 6  # further digits are float32 noise, which must not break ties
 
 
@@ -31,7 +31,7 @@ def rank(
         table["multicom_rank"] = parts.rank(ascending=False, method="min") @ [1 - weight, weight]
     filled = [name for name in METHODS if name in table and table[name].notna().any()]
     if method in (None, "", "quality"):
-        usual = [name for name in ("multicom", "pss") if name in filled]
+        usual = [name for name in ("combined", "multicom", "pss") if name in filled]
         method = usual[0] if usual else "pss" if "pss" in table else next(iter(filled), "")
     elif method not in filled:
         raise PoolqaError(
@@ -50,7 +50,7 @@ def rank(
 
 
 def lower_is_better(table: pd.DataFrame, column: str) -> bool:
-    if column == "ranking_score":
+    if column == "ranking_score" and "ranking_score_type" in table:
         return bool((table["ranking_score_type"] == "HADDOCK score").any())
     return column in COLUMNS and COLUMNS[column].lower_is_better
 

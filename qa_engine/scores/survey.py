@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,6 +16,9 @@ from ..reading.pool import Pool
 from ..reading.structure import Structure
 from ..work import Workers
 from .confidence import believed_plddt, chain_pair_scores, looks_like_plddt
+
+if TYPE_CHECKING:
+    from .single_model import FeatureMeter, ModelFeatures
 
 
 @dataclass
@@ -32,6 +36,7 @@ class ModelFacts:
     scalars: dict[str, float] = field(default_factory=dict)
     pair_scores: dict[str, Array] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
+    features: "ModelFeatures | None" = None
 
 
 @dataclass
@@ -49,6 +54,7 @@ def survey(
     dockq: bool,
     confidence: bool,
     matrices: Sequence[str],
+    meter: "FeatureMeter | None",
 ) -> Survey:
     """Gather only what is asked for. `matrices` may name "pae" and "contact_probs"."""
     backbones = np.empty((*pool.residues.shape, 4, 3), np.float32) if dockq else None
@@ -74,6 +80,9 @@ def survey(
                 facts.pair_scores = chain_pair_scores(atoms, found, pool.target.slot)
             if "contact_probs" in matrices:
                 evidence = evidence_of(atoms, found, pool.target)
+        if meter:
+            facts.features = meter.measure(atoms)
+            facts.pair_scores["energy"] = facts.features.between_chains
         return facts, evidence
 
     gathered, pooled = {}, EvidencePool(pool.target)

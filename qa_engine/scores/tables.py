@@ -14,7 +14,7 @@ from .interfaces import PoolContacts
 from .survey import ModelFacts
 
 _MOST_CHAINS_LISTED = 12  # with more, pairs of chains that do not touch are left out
-_LEAST_STORED_PROBABILITY = 0.005
+_LEAST_STORED_PROBABILITY = 0.001
 
 
 def _categories(codes: Array, names: Sequence[str]) -> pd.Categorical:
@@ -36,10 +36,7 @@ def _chain_labels(pool: Pool, model: Array, slot: Array) -> pd.Categorical:
 def describe_models(pool: Pool) -> pd.DataFrame:
     target, origins = pool.target, [model.origin for model in pool.models]
     present = pool.residues >= 0
-    in_region = np.bincount(target.site, present.any(axis=0)) > 0
-    if pool.region is None:
-        in_region[:] = True
-    copies = np.repeat(target.copies, target.lengths) * in_region
+    copies = pool.copies_of_sites()
     held = [np.minimum(np.bincount(target.site, own), copies).sum() for own in present]
     return pd.DataFrame(
         {
@@ -158,7 +155,7 @@ def interface_table(
         return column
 
     bounds = np.searchsorted(model, np.arange(len(pool) + 1))
-    confidences = {name: np.full(len(keys), np.nan) for name in PAIR_COLUMNS}
+    confidences = {name: np.full(len(keys), np.nan) for name in (*PAIR_COLUMNS, "energy")}
     for own, start, stop in zip(facts, bounds, bounds[1:], strict=False):
         for name, table in own.pair_scores.items():
             confidences[name][start:stop] = table[first[start:stop], second[start:stop]]
@@ -192,5 +189,19 @@ def map_table(pool: Pool, contact_map: ContactMap) -> pd.DataFrame:
             "sequence_b": _categories(second, pool.entity_labels),
             "position_b": j,
             "probability": rows[:, 4].astype(np.float32),
+        }
+    )
+
+
+def expected_contact_table(pool: Pool, contacts: Sequence[Array | None]) -> pd.DataFrame:
+    """The likeliest contacts within each sequence."""
+    parts = [np.c_[np.full(len(own), n), own] for n, own in enumerate(contacts) if own is not None]
+    entity, first, second, score = np.concatenate([np.empty((0, 4)), *parts]).T
+    return pd.DataFrame(
+        {
+            "sequence": _categories(entity.astype(int), pool.entity_labels),
+            "position_a": first.astype(int) + 1,
+            "position_b": second.astype(int) + 1,
+            "score": score.astype(np.float32),
         }
     )
