@@ -1,6 +1,7 @@
 """CPU time against other programs, in one run. Each peer is optional.
 
 python benchmarks/peers.py --usalign PROGRAM --foldseek PROGRAM --ipsae ipsae.py
+    --mkdssp mkdssp --voromqa voronota-voromqa
 """
 
 import argparse
@@ -23,6 +24,7 @@ from qa_engine.geometry.tm_score import TMScorer
 from qa_engine.reading.confidence import read_confidence
 from qa_engine.reading.models import structure_of
 from qa_engine.scores.confidence import chain_pair_scores
+from qa_engine.scores.from_sequence import FromSequence
 from qa_engine.work import Workers
 
 USALIGN_PAIRS = {
@@ -81,6 +83,33 @@ def ipsae(script, folder):
         report(f"IPSAE, {model.name[:30]}", theirs / 3, seconds(score, repeats=15))
 
 
+def six_features(peer, folder, command):
+    pool = load_pool(unpack("H1140", folder))
+    meter = FromSequence(pool, [], None, None, Workers(1)).meter(predict=True)
+    theirs = ours = 0
+    for number, model in enumerate(pool.models[::26]):
+        structure = gemmi.read_pdb(model.source, max_line_length=76)
+        # mkdssp needs a header, and a cell that gemmi writes.
+        text = "HEADER    MODEL\n" + structure.make_pdb_string(gemmi.PdbWriteOptions(minimal=True))
+        (folder / "model.pdb").write_text(text)
+        theirs += cpu_of_command(*command, folder / "model.pdb") / 5
+        ours += (
+            seconds(
+                lambda n=26 * number, m=model: meter.measure(PlacedAtoms(pool, n, structure_of(m)))
+            )
+            / 5
+        )
+    report(f"{peer} and our six features, a model of H1140", theirs, ours)
+
+
+def mkdssp(program, folder):
+    six_features("mkdssp", folder, [program, "--output-format", "dssp"])
+
+
+def voromqa(program, folder):
+    six_features("VoroMQA", folder, [program, "-i"])
+
+
 def reading(folder):
     shutil.unpack_archive(DATA / "predictors/chai1_local.tar.xz", folder / "chai1_local")
     for place in (
@@ -104,7 +133,7 @@ def reading(folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    peers = (usalign, foldseek, ipsae)
+    peers = (usalign, foldseek, ipsae, mkdssp, voromqa)
     for peer in peers:
         parser.add_argument(f"--{peer.__name__}", type=Path)
     options = parser.parse_args()

@@ -13,9 +13,11 @@ import numpy as np
 import pytest
 
 from builders import complex_of, moved, noisy, write
+from qa_engine.cli import _parser
 
 pytest.importorskip("pymol")
 TESTS = Path(__file__).parent
+IN_A_WINDOW = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24", sys.executable, "-m", "pymol", "-q"]
 needs_screen = pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run")
 
 
@@ -76,8 +78,7 @@ def test_the_whole_story_and_its_replay(antibody_runs, binding):
         "STORY_DRIVER": str(TESTS / "gui"),
         "QT_API": binding.lower(),
     }
-    screen = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24"]
-    run(*screen, sys.executable, "-m", "pymol", "-q", TESTS / "gui/story.py", **environment)
+    run(*IN_A_WINDOW, TESTS / "gui/story.py", **environment)
 
     check = (TESTS / "gui/snapshot.py").read_text() + "import json\nprint(json.dumps(snapshot()))"
     replayed = run(
@@ -91,6 +92,24 @@ def test_the_whole_story_and_its_replay(antibody_runs, binding):
     assert json.loads(replayed.splitlines()[-1]) == json.loads(
         (antibody_runs / "expected.json").read_text()
     )
+
+
+@needs_screen
+def test_view_opens_with_the_best_model_drawn(antibody_runs):
+    request = vars(_parser().parse_args(["view", str(antibody_runs / "models")]))
+    script = f"""
+import sys
+sys.path.insert(0, {str(TESTS / "gui")!r})
+import driver, poolqa.launch
+
+def look():
+    yield 2
+    assert not driver.viewer_is_blank()
+
+poolqa.launch.view()
+driver.run(look)
+"""
+    run(*IN_A_WINDOW, write(antibody_runs / "view.py", script), POOLQA_VIEW=json.dumps(request))
 
 
 def test_the_zip_brings_its_own_packages(plugin_zip, tmp_path):

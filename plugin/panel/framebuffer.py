@@ -8,6 +8,8 @@ the remembered name is given the new framebuffer's images. Elsewhere this change
 import ctypes
 from typing import Any
 
+from pymol import cmd
+
 _FRAMEBUFFER, _RENDERBUFFER, _TEXTURE_2D, _MISSING_ATTACHMENT = 0x8D40, 0x8D41, 0x0DE1, 0x8CD7
 _ATTACHMENTS = (0x8CE0, 0x8D00, 0x8D20)  # colour, depth, stencil
 _OBJECT_TYPE, _OBJECT_NAME = 0x8CD0, 0x8CD1
@@ -47,7 +49,10 @@ class FramebufferKeeper:
             return
         self._checked = current
         self._viewer.makeCurrent()
-        self._orphan = self._orphan or next(filter(self._is_empty, range(1, current)), 0)
+        if not self._orphan:
+            self._orphan = next(filter(self._is_empty, range(1, current)), 0)
+            if self._orphan:
+                cmd.rebuild()  # whatever was first drawn in the broken frame has been dropped
         for place in _ATTACHMENTS if self._orphan else ():
             self._gl("glBindFramebuffer", _FRAMEBUFFER, current)
             kind = self._attached(place, _OBJECT_TYPE)

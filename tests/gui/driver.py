@@ -134,6 +134,11 @@ def use_dark_theme():
     QtWidgets.QApplication.setPalette(palette)
 
 
+def viewer_is_blank():
+    picture = QtWidgets.QApplication.primaryScreen().grabWindow(0).toImage()
+    return len({picture.pixel(x, y) for x in range(100, 600) for y in (430, 470)}) < 10
+
+
 def screenshot(path):
     cmd.refresh()
     QtWidgets.QApplication.primaryScreen().grabWindow(0).save(str(path))

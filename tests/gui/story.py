@@ -68,8 +68,7 @@ def curate():
     ranked = table.frame.cells["model"]
     assert len(ranked) == 30 and shown() == ranked[:1] and not panel.problem.isVisible()
     assert cmd.get_names_of_type("object:cgo") == [f"{panel.runner.pool}_contact_probability"]
-    picture = ui.QtWidgets.QApplication.primaryScreen().grabWindow(0).toImage()
-    assert len({picture.pixel(x, 470) for x in range(100, 600)}) > 9, "the viewer is blank"
+    assert not ui.viewer_is_blank()
 
     camera = cmd.get_view()
     ui.press(table, "Down")
