@@ -19,8 +19,8 @@ from . import heads
 from .esm import MAX_LENGTH, Esm
 from .heads import Predicted
 
-MODEL = "facebook/esm2_t12_35M_UR50D"
-_WIDTH = 480
+MODEL = "facebook/esm2_t30_150M_UR50D"
+_WIDTH = 640
 _PARAMETERS = Path(__file__).parent.parent / "parameters"
 _CACHE_BYTES = 1 << 30
 
@@ -47,7 +47,7 @@ def find_model() -> Path | str:
     try:
         return fetch(local=True)
     except OSError:
-        announce(f"Downloading {MODEL} from Hugging Face. This happens once and takes 136 MB.")
+        announce(f"Downloading {MODEL} from Hugging Face. This happens once and takes 595 MB.")
     try:
         return fetch(local=False)
     except Exception as error:  # the client raises its HTTP library's errors too
