@@ -30,10 +30,11 @@ FOLD_GRID = {
 }
 COMPLEX_GRID = {
     "interface_share": (0.1, 0.2, 0.35, 0.5),
-    "own_confidence": (0, 2, 4),
+    "own_confidence": (0, 2, 4, 8),
     "physics_votes": (0, 2),
 }
-CHAIN_GRID = {"linear_votes": (0, 6, 10), "own_linear": (0, 2, 4)}
+# own_linear is never 0, since it alone orders a pool of two.
+CHAIN_GRID = {"linear_votes": (0, 6, 10), "own_linear": (0.5, 2, 4)}
 
 
 def from_tables(name):
@@ -96,8 +97,12 @@ def designs(base, grid):
     ]
 
 
-def best_without(name, options, merit, targets):
-    return max(options, key=lambda o: np.mean([merit(o, t) for t in targets if t.name != name]))
+def best_without(name, options, merit, *sets):
+    """Each set counts the same: the few pools with coordinates alone have a real dimer_pss."""
+    return max(
+        options,
+        key=lambda o: sum(np.mean([merit(o, t) for t in own if t.name != name]) for own in sets),
+    )
 
 
 def show(title, rows, baselines):
@@ -137,9 +142,9 @@ def main():
 
     @cache
     def chosen(name):
-        design = best_without(name, designs(DESIGN, FOLD_GRID), fold_merit, community + inhouse)
+        design = best_without(name, designs(DESIGN, FOLD_GRID), fold_merit, community, inhouse)
         design = best_without(
-            name, designs(design, COMPLEX_GRID), rank_merit, community + inhouse + complexes
+            name, designs(design, COMPLEX_GRID), rank_merit, community, inhouse, complexes
         )
         return best_without(name, designs(design, CHAIN_GRID), rank_merit, chains)
 

@@ -18,10 +18,10 @@ class Design(NamedTuple):
     """The weights that were compared; the defaults measured best."""
 
     votes: float = 6.0  # how steeply a vote grows with pLDDT, interface size and confidence
-    interface_share: float = 0.3  # of interface_quality in the ranking
-    own_confidence: float = 4.0  # these two count in standard deviations of the consensus
-    own_linear: float = 2.0  # for single chains, as is the next
-    linear_votes: float = 6.0
+    interface_share: float = 0.5  # of interface_quality in the ranking
+    own_confidence: float = 2.0  # these two count in standard deviations of the consensus
+    own_linear: float = 0.5  # for single chains, as is the next
+    linear_votes: float = 10.0
     physics_votes: float = 2.0  # by linear, interface energy and clashes, for complexes
     lift: float = 0.3  # these three take agreement to an expected TM-score
     slope: float = 0.9
