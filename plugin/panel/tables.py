@@ -15,7 +15,7 @@ Qt = QtCore.Qt
 _Role = Qt.ItemDataRole
 _BAR = int(_Role.UserRole)
 _MARKS = {"keep": "✓ keep", "reject": "✗ reject"}
-_WIDTHS = {"model": 150, "best": 124, "note": 130, "mark": 62, "predictor": 90, "predictors": 170}
+_WIDTHS = {"model": 210, "best": 124, "note": 130, "mark": 62, "predictor": 90, "predictors": 170}
 _OPAQUE = 255
 _ROOT = QtCore.QModelIndex()
 
