@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders import write
+from builders import noisy, write
 from qa_engine import PoolqaError, assess, evaluate, load_labelled, load_pool
 from qa_engine.cli import main
 from qa_engine.evaluation import metrics
@@ -168,3 +168,13 @@ def test_the_published_baseline_is_reproduced(data):
     assert found.sweep["pearson"].iloc[[0, 20, 50]].tolist() == pytest.approx(
         found.summary["pearson"][[0, 2, 1]].tolist()
     )
+
+
+@pytest.mark.parametrize("only", [None, "coverage,vote"])
+def test_a_model_that_lacks_residues_has_its_coverage_and_the_least_vote(tmp_path, dimer, only):
+    for number in range(4):
+        write(tmp_path / f"whole{number}.pdb", noisy(dimer, 0.3, number))
+    write(tmp_path / "part.pdb", noisy([dimer[0][:45], dimer[1]], 0.3, 9))
+    table = assess(load_pool(tmp_path), only=only).models.set_index("model")
+    assert table["coverage"].to_dict() == {"part": 0.85} | {f"whole{n}": 1 for n in range(4)}
+    assert table["vote"].idxmin() == "part"

@@ -67,7 +67,7 @@ def score_pool(pool: Pool, options: Options, workers: Workers) -> Assessment:
         if only is None
         else described[["model", "source", *["predictor"] * run.wants(*ESTIMATES)]]
     )
-    models = models.assign(**run.model_scores())
+    models = models.assign(**run.model_scores(described["coverage"]))
     if run.wants(*ESTIMATES):
         models = run.with_estimates(models)
     if run.wants("mean_lddt"):
@@ -218,14 +218,14 @@ class _Run:
             row[self.contested(facts.beta_contacts) if contested else facts.beta_contacts] = True
         return marked
 
-    def model_scores(self) -> dict[str, object]:
+    def model_scores(self, coverage: pd.Series) -> dict[str, object]:
         pool, scores = self.pool, dict[str, object]()
         if self.wants("pss"):
             scores["pss"] = consensus.pss(self.pairwise[0])
         if self.is_complex:
             scores |= self._complex_scores()
-        if self.wants("coverage") and not self.detailed:
-            scores["coverage"] = tables.describe_models(pool)["coverage"]
+        if self.wants("coverage"):
+            scores["coverage"] = coverage
         if self.wants(*CLUSTERS):
             scores |= find_clusters(self.pairwise[0], self.dockq if self.is_complex else None)
         if self.from_sequence and self.wants(*_SINGLE_MODEL):
