@@ -13,9 +13,9 @@ from qa_engine.scores.ranking import lower_is_better
 
 from . import backups, legend, scene
 from .legend import Categories
+from .scene import DIRECT_RGB
 from .state import OpenPool
 
-DIRECT_RGB = 0x40000000
 _POLYMER = 0x08000000  # PyMOL's atom flag
 # For each column of the residue table: its title, and its worst and best value.
 RESIDUE_SCORES = {

@@ -184,7 +184,8 @@ def _script(pool: OpenPool) -> str:
     options = {k: v for k, v in stored.options.items() if k not in ("rejected", "region_of")}
     add("qa_score", **options)
     # The scores are to leave out the models that they leave out now, whatever is marked since.
-    if left_out := [model for model in stored.models if model not in set(pool.scores.names)]:
+    scored = set(pool.scores.names)
+    if left_out := [model for model in stored.models if model not in scored]:
         add("qa_mark", "reject", *left_out)
         add("qa_score", rejected=0)
         add("qa_mark", "clear", *left_out)

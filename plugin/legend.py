@@ -44,9 +44,12 @@ def _pieces(key: Scale | Categories) -> list[tuple[str, int, int]]:
         return [
             piece
             for name, colour in key.colours.items()
-            for piece in (("█", 0x40000000 + colour, 3), (name, _TEXT_COLOUR, 2 * len(name) + 3))
+            for piece in (
+                ("█", scene.DIRECT_RGB + colour, 3),
+                (name, _TEXT_COLOUR, 2 * len(name) + 3),
+            )
         ]
-    colours = key.colours(np.linspace(key.worst, key.best, _STEPS)) + 0x40000000
+    colours = key.colours(np.linspace(key.worst, key.best, _STEPS)) + scene.DIRECT_RGB
     worst, best = (f"{value:.3g}" for value in (key.worst, key.best))
     swatches = [("█", int(colour), 2) for colour in colours]
     return [(worst, _TEXT_COLOUR, 2 * len(worst) + 1), *swatches, (f"  {best}", _TEXT_COLOUR, 0)]

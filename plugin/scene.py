@@ -15,6 +15,7 @@ from .state import IN_PYMOL, OpenPool
 
 Address: TypeAlias = tuple[str, str, str]  # segi, chain, resi
 
+DIRECT_RGB = 0x40000000  # added to 0xRRGGBB, it makes a colour index
 _ANCHORS = "name CA+C3'+C3\\*"
 _OBJECTS_A_SELECTION = 12  # few enough that the window can redraw in between
 

@@ -244,7 +244,7 @@ def contacts(pool: OpenPool, word: str, options: dict[str, Any]) -> int:
     if word.lower() == "off":
         view.contacts = None
     else:
-        model = _resolve(pool, word) if word else next(iter(view.shown), result.best)
+        model = _resolve(pool, word) if word else pool.in_view
         view.contacts = (view.contacts or {}) | options | {"model": model}
         if word and view.shown and model != view.shown[0]:
             show(pool, [model], "", "", zoom=False)

@@ -84,6 +84,10 @@ class OpenPool:
             raise PoolqaError(f"{self.name} has no scores yet; run qa_score")
         return self.result
 
+    @property
+    def in_view(self) -> str:
+        return next(iter(self.view.shown), self.scores.best)
+
     def tag(self, model: str, name: str) -> None:
         cmd.set(TAG, self.stored.first_tag + list(self.stored.models).index(model), name)
         self.stored.object_names[model] = name
@@ -164,9 +168,6 @@ class Pools:
 
     def add(self, pool: OpenPool) -> None:
         self._open = [other for other in self._open if other is not pool] + [pool]
-
-    def remove(self, pool: OpenPool) -> None:
-        self._open = [other for other in self._open if other is not pool]
 
     def get(self, name: str = "", *, scored: bool = False) -> OpenPool:
         known = {pool.name: pool for pool in self.all()}

@@ -9,7 +9,7 @@ from qa_engine.reporting.text import conclusions, describe_set_aside
 from ..state import OpenPool
 from .runner import Runner
 from .tables import FrameView
-from .widgets import Button, Tab, label, model_in_view, row
+from .widgets import Button, Tab, label, row
 
 
 class ClustersTab(Tab):
@@ -63,7 +63,7 @@ class ClustersTab(Tab):
             )
             lines = [*conclusions(result), *describe_set_aside(result.set_aside).splitlines()]
             self.notes.setPlainText("\n\n".join(lines) or "Nothing unusual.")
-        clusters = models.loc[models["model"] == model_in_view(pool), "cluster"].tolist()
+        clusters = models.loc[models["model"] == pool.in_view, "cluster"].tolist()
         self._cluster = clusters[0] if clusters else 0
         self.table.select([self.table.frame.cells["cluster"].index(number) for number in clusters])
 

@@ -6,7 +6,7 @@ from qtpy import QtWidgets
 from ..state import OpenPool
 from .runner import Runner
 from .tables import FrameView
-from .widgets import Button, Choice, Share, Tab, label, model_in_view, row, shortened
+from .widgets import Button, Choice, Share, Tab, label, row, shortened
 
 _TIPS = {
     "chains": "Two chains. Those in brackets are on one side, so their interface is not scored.",
@@ -54,7 +54,7 @@ class InterfacesTab(Tab):
         self.column.addWidget(self.source)
 
     def display(self, pool: OpenPool) -> None:
-        result, model = pool.scores, model_in_view(pool)
+        result, model = pool.scores, pool.in_view
         is_complex = not result.interfaces.empty
         self.table.setEnabled(is_complex)
         self.heading.setText(

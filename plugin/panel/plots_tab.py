@@ -16,7 +16,7 @@ from ..scoring import scored_pool
 from ..state import OpenPool
 from .models_tab import CLUSTER_KEYS
 from .runner import Runner
-from .widgets import Button, Choice, Tab, label, model_in_view, row, shortened
+from .widgets import Button, Choice, Tab, label, row, shortened
 
 Qt = QtCore.Qt
 Draw = Callable[[Figure], plots.Picker]
@@ -141,7 +141,7 @@ class PlotsTab(Tab):
     def display(self, pool: OpenPool) -> None:
         result, model, kind = (
             pool.scores,
-            model_in_view(pool),
+            pool.in_view,
             self.kind.currentText(),
         )
         for choice, usual in zip(

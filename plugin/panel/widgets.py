@@ -129,7 +129,3 @@ def row(
 
 def shortened(name: str, most: int = 40) -> str:
     return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
-
-
-def model_in_view(pool: OpenPool) -> str:
-    return next(iter(pool.view.shown), pool.scores.best)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..columns import ICPS_WEIGHT
 from ..errors import PoolqaError
 from ..scores.ranking import lower_is_better
 from . import metrics
@@ -60,7 +61,7 @@ def evaluate(targets: Sequence[Labelled], scores: Sequence[str] = ()) -> Evaluat
     blendable = [target for target in targets if _has(target, "pss") and _has(target, "icps")]
     for target in blendable:
         if not _has(target, "multicom"):
-            target.table["multicom"] = _blend(target, 0.4)
+            target.table["multicom"] = _blend(target, ICPS_WEIGHT)
     names = [name.lower() for name in scores] or [
         n for n in _USUAL if any(_has(t, n) for t in targets)
     ]

@@ -19,7 +19,6 @@ from .labelled import Labelled
 
 _DRAWS, _ROUNDS, _LEADERS, _AVERAGED = 10_000, 3, 100, 50
 _FOLDS = 10
-LINEAR_METHODS = ("regression", "search")
 
 
 class Fit(NamedTuple):
@@ -104,7 +103,7 @@ def _learners() -> dict[str, Callable[[], Any]]:
 def fit(
     targets: Sequence[Labelled], *, method: str = "search", progress: Progress | None = None
 ) -> Fit:
-    """Fit by one of LINEAR_METHODS, and cross-validate all methods in ten folds of targets.
+    """Fit by "search" or "regression", and cross-validate all methods in ten folds of targets.
 
     A random forest and a perceptron are among them if scikit-learn is installed.
     """

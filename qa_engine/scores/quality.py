@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..arrays import Array
+from ..columns import HADDOCK_SCORE
 
 SHORTLIST = 5
 _LEAST_SPREAD = 0.005  # lets a model's own evidence decide where all agree
@@ -63,7 +64,7 @@ def confidence_of(table: pd.DataFrame) -> pd.Series:
     blend = 0.8 * column_of(table, "iptm") + 0.2 * column_of(table, "ptm")
     own = column_of(table, "ranking_score")
     if "ranking_score_type" in table:
-        own = own.where(table["ranking_score_type"] != "HADDOCK score")
+        own = own.where(table["ranking_score_type"] != HADDOCK_SCORE)
     return blend.fillna(own)
 
 

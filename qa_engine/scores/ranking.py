@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..assessment import Assessment
-from ..columns import CLUSTERS, COLUMNS
+from ..columns import CLUSTERS, COLUMNS, HADDOCK_SCORE
 from ..errors import PoolqaError
 
 METHODS = [name for name in COLUMNS if name not in ("rank", "quality", "shortlist", *CLUSTERS)]
@@ -51,7 +51,7 @@ def rank(
 
 def lower_is_better(table: pd.DataFrame, column: str) -> bool:
     if column == "ranking_score" and "ranking_score_type" in table:
-        return bool((table["ranking_score_type"] == "HADDOCK score").any())
+        return bool((table["ranking_score_type"] == HADDOCK_SCORE).any())
     return column in COLUMNS and COLUMNS[column].lower_is_better
 
 
