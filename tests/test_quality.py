@@ -66,6 +66,14 @@ def test_agreement_alone_earns_no_trust():
         )
 
 
+@pytest.mark.parametrize(("contacts", "trusted"), [(40, True), (190, False)])
+def test_interwoven_chains_earn_no_trust(contacts, trusted):
+    camp, tm = two_camps((10,))
+    table = pd.DataFrame({"plddt": [92.0] * 10, "length": 100, "interface_size": contacts})
+    found = judged(table, tm, camp + 1)
+    assert found[0] == trusted and ("interwoven" in found[1]) != trusted
+
+
 def test_the_shortlist_covers_the_alternatives():
     camp, tm = two_camps((30, 8, 5, 3))
     assert set(camp[shortlist(0, tm, np.full(46, 1 / 46))]) == {0, 1, 2, 3}

@@ -46,7 +46,8 @@ def from_tables(name):
         target.table = pd.DataFrame(
             {
                 "plddt": 100 * own["plddt"].where(own["plddt"] > 0),
-                "interface_size": own["interface_size_norm"],
+                "interface_size": own["interface_size_norm"] / 2,  # counts each contact twice
+                "length": 1,
                 "coverage": own["model_size_norm"],
                 "dimer_pss": own.get("mean_pairwise_qs"),
                 "ranking_score": own.get("af_confidence"),
@@ -212,10 +213,10 @@ def main():
         ] >= metrics.GOOD
 
     def needed_without(name):
-        """The strictest line that still trusts a good third of the community pools."""
+        """The strictest line that still trusts a third of the community pools."""
         supports = [pick_of(name, t)[0] for t in community if t.name != name]
         options = (NEEDED._replace(fold=fold / 100) for fold in range(99, 0, -1))
-        return next(o for o in options if np.mean([is_trusted(s, o) for s in supports]) >= 0.36)
+        return next(o for o in options if np.mean([is_trusted(s, o) for s in supports]) >= 1 / 3)
 
     print("\nNeeded for trust:", needed_without(""))
     for title, targets in (("community", community), ("AlphaFold", inhouse)):

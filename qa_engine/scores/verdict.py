@@ -9,6 +9,9 @@ from .quality import column_of, confidence_of
 
 _RIVAL_SHARE = 0.1
 _FEWEST_MODELS = 3
+# Contacts between chains for each residue. Real assemblies rarely reach this; predictors that
+# swap domains between copies do, and confidently.
+_INTERWOVEN = 1.0
 _COUNTS = ("No", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
 
 
@@ -19,11 +22,12 @@ class Support(NamedTuple):
     interface: float  # NaN for a single chain
     plddt: float
     confidence: float  # NaN if the predictor gave none
+    interwoven: bool = False
 
 
 # The first is from training/choose_quality.py. The others are the field's usual lines: CAPRI's
 # medium quality, and AlphaFold's for a confident prediction.
-NEEDED = Support(fold=0.85, interface=0.49, plddt=80.0, confidence=0.8)
+NEEDED = Support(fold=0.82, interface=0.49, plddt=80.0, confidence=0.8)
 
 
 def support_of(table: pd.DataFrame, pick: int) -> Support:
@@ -35,7 +39,10 @@ def support_of(table: pd.DataFrame, pick: int) -> Support:
 
     row = table.iloc[pick]
     confidences = of_voters(column_of(table, "plddt")), of_voters(confidence_of(table))
-    return Support(row["fold_quality"], row["interface_quality"], *confidences)
+    crowding = (column_of(table, "interface_size") / column_of(table, "length")).iloc[pick]
+    return Support(
+        row["fold_quality"], row["interface_quality"], *confidences, crowding > _INTERWOVEN
+    )
 
 
 def agrees(support: Support, needed: Support = NEEDED) -> bool:
@@ -45,7 +52,7 @@ def agrees(support: Support, needed: Support = NEEDED) -> bool:
 def is_trusted(support: Support, needed: Support = NEEDED) -> bool:
     """Agreement alone is never enough: the predictors must be confident too."""
     confident = support.plddt >= needed.plddt and not support.confidence < needed.confidence
-    return agrees(support, needed) and bool(confident)
+    return agrees(support, needed) and bool(confident) and not support.interwoven
 
 
 def verdict(table: pd.DataFrame, pick: int) -> tuple[bool, str]:
@@ -58,11 +65,11 @@ def verdict(table: pd.DataFrame, pick: int) -> tuple[bool, str]:
             "One answer, well supported: the models agree and their predictors are confident.",
         )
     if agrees(support):
-        why = (
-            "there is no pLDDT to back them"
-            if np.isnan(support.plddt)
-            else "their predictors are unsure"
-        )
+        why = "their predictors are unsure"
+        if support.interwoven:
+            why = "the chains are interwoven, as in a domain swap"
+        elif np.isnan(support.plddt):
+            why = "there is no pLDDT to back them"
         return False, f"The models agree, but {why}. They may share one mistake."
 
     sizes = table["cluster"].value_counts()
