@@ -25,6 +25,7 @@ from qa_engine.reading.confidence import read_confidence
 from qa_engine.reading.models import structure_of
 from qa_engine.scores.confidence import chain_pair_scores
 from qa_engine.scores.from_sequence import FromSequence
+from qa_engine.scores.pairwise import Pairwise
 from qa_engine.work import Workers
 
 USALIGN_PAIRS = {
@@ -52,7 +53,9 @@ def usalign(program, folder):
             cpu_of_command(program, "-mm", 1, "-ter", 1, *choose.sample(files, 2))
             for _ in range(count)
         )
-        ours = seconds(lambda p=pool: TMScorer.of(p.target, p.anchors).all_pairs(Workers(1)))
+        ours = seconds(
+            lambda p=pool: Pairwise(p, TMScorer.of(p.target, p.anchors), Workers(1), mappings=True)
+        )
         report(
             f"US-align, a pair of {name}", theirs / count, ours / (len(pool) * (len(pool) - 1) / 2)
         )
@@ -77,7 +80,9 @@ def ipsae(script, folder):
             pool = load_pool(files, threads=1)
             structure = structure_of(pool.models[0])
             found = read_confidence(pool.models[0], structure, ["pae"])
-            chain_pair_scores(PlacedAtoms(pool, 0, structure), found, pool.target.slot)
+            chain_pair_scores(
+                PlacedAtoms(pool.target, pool.residues[0], structure), found, pool.target.slot
+            )
 
         theirs = sum(cpu_of_command(sys.executable, script, side, model, 10, 10) for _ in range(3))
         report(f"IPSAE, {model.name[:30]}", theirs / 3, seconds(score, repeats=15))
@@ -95,7 +100,9 @@ def six_features(peer, folder, command):
         theirs += cpu_of_command(*command, folder / "model.pdb") / 5
         ours += (
             seconds(
-                lambda n=26 * number, m=model: meter.measure(PlacedAtoms(pool, n, structure_of(m)))
+                lambda n=26 * number, m=model: meter.measure(
+                    PlacedAtoms(pool.target, pool.residues[n], structure_of(m))
+                )
             )
             / 5
         )

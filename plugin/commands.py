@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 from pymol import cmd
 
 from qa_engine.columns import COLUMNS
+from qa_engine.errors import PoolqaError
 
-from .syntax import as_flag, as_number, as_texts, command
+from .syntax import as_flag, as_number, as_texts, command, say
 
 if TYPE_CHECKING:
     from qa_engine import Assessment
@@ -91,6 +92,7 @@ def qa_score(
     reference: str | None = None,
     rejected: Any = None,
     threads: Any = None,
+    scheduler: str = "",
     pool: str = "",
 ) -> "Assessment":
     """
@@ -104,7 +106,7 @@ def qa_score(
 
         qa_score [ selection ] [, method=] [, weight=] [, contacts=] [, region=]
             [, group=] [, predictions=] [, esm=] [, weights=] [, reference=]
-            [, rejected=] [, threads=]
+            [, rejected=] [, threads=] [, scheduler=]
 
     ARGUMENTS
 
@@ -121,6 +123,7 @@ def qa_score(
         weights = of linear: a file from "poolqa fit", searched or regressed
         reference = object or file with the true structure
         rejected = 0 to leave out the models marked reject {default: 1}
+        scheduler = address of a Dask scheduler; like threads, for this call alone
 
     EXAMPLES
 
@@ -144,7 +147,7 @@ def qa_score(
     }
     cores = _optional_number(threads, "threads")
     given = {key: value for key, value in options.items() if value is not None}
-    return score(selection or pool, given, None if cores is None else int(cores))
+    return score(selection or pool, given, None if cores is None else int(cores), scheduler)
 
 
 @command(_columns)
@@ -419,6 +422,26 @@ def qa_reset(pool: str = "") -> None:
     reset(_pool(pool, scored=False))
 
 
+@command(lambda: ["clear"])
+def qa_cache(action: str = "") -> int:
+    """
+    DESCRIPTION
+
+        Say where the cache of finished comparisons and predictions is and how full,
+        or empty it. Returns its size in bytes.
+
+    USAGE
+
+        qa_cache [ clear ]
+    """
+    from qa_engine.cache import cache_use
+
+    if action.strip().lower() not in ("", "clear"):
+        raise PoolqaError(f"qa_cache takes clear or nothing, not {action!r}")
+    say(str(use := cache_use(clear=bool(action.strip()))))
+    return use.size
+
+
 @command()
 def qa_demo(limit: Any = None) -> list[str]:
     """
@@ -438,8 +461,6 @@ def qa_gui() -> Any:
 
         Open the poolqa panel.
     """
-    from qa_engine.errors import PoolqaError
-
     if "pmg_qt.pymol_qt_gui" not in sys.modules:
         raise PoolqaError("the panel needs PyMOL's Qt window; the other commands work without it")
     from .panel import open_panel

@@ -61,6 +61,7 @@ def view() -> None:
             "weights",
             "reference",
             "threads",
+            "scheduler",
         ),
     )
     if "pmg_qt.pymol_qt_gui" in sys.modules:

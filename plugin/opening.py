@@ -11,8 +11,8 @@ from pymol import cmd
 
 from qa_engine import Assessment, Pool, PoolqaError, load_pools, read_results
 from qa_engine.messages import few
-from qa_engine.reading.entries import Entry
-from qa_engine.reading.loading import absolute, pools_from, with_models
+from qa_engine.reading.entries import Entry, absolute
+from qa_engine.reading.loading import pools_from, with_models
 from qa_engine.reading.models import read_unchanged
 from qa_engine.reading.writing import portable_texts
 from qa_engine.reporting.output_folder import read_manifest
@@ -105,7 +105,7 @@ def _register(pool: Pool, name: str, limit: int) -> OpenPool:
 
 
 def _open_pools(found: list[Pool], name: str, limit: float | None) -> list[str]:
-    say(describe_set_aside([item.as_row() for item in found[0].set_aside]))
+    say(describe_set_aside([item.as_row() for pool in found for item in pool.set_aside]))
     names = []
     for pool in found[::-1]:  # so that the largest ends up as the current one
         most = _limit(limit, int(pool.target.lengths @ pool.target.copies), len(found))

@@ -24,7 +24,7 @@ from .state import IN_PYMOL, OpenPool, pools
 from .syntax import progress, say
 
 
-def score(selection: str, given: dict[str, Any], threads: int | None) -> Assessment:
+def score(selection: str, given: dict[str, Any], threads: int | None, scheduler: str) -> Assessment:
     pool, chosen = _pool_for(selection, given.get("reference", ""))
     options = pool.stored.options | given
     if "region" in given:
@@ -44,6 +44,7 @@ def score(selection: str, given: dict[str, Any], threads: int | None) -> Assessm
         weights=options.get("weights") or None,
         reference=_reference(options.get("reference", "")),
         threads=threads,
+        scheduler=scheduler,
         progress=progress.get(),
     )
     result.name = pool.name

@@ -13,6 +13,7 @@ import pymol
 from pymol import cmd
 
 from qa_engine import Assessment, Pool, PoolqaError
+from qa_engine.files import pour
 from qa_engine.messages import few
 from qa_engine.reading.entries import EntryFinder
 from qa_engine.reporting.results import from_files, to_files
@@ -195,7 +196,8 @@ def _encode(pool: OpenPool) -> dict[str, Any]:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             for name, content in files.items():
-                archive.writestr(name, content)
+                with archive.open(name, "w", force_zip64=True) as file:
+                    pour(content, file)
         item["files"] = base64.b64encode(buffer.getvalue()).decode()
     return item
 

@@ -11,6 +11,7 @@ from .errors import PoolqaError
 
 if TYPE_CHECKING:
     from .assessment import Assessment
+    from .cache import cache_use
     from .evaluation.compare import compare
     from .evaluation.evaluate import evaluate
     from .evaluation.fitting import fit
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from .reading.pool import Pool
     from .reporting.html import write_report
     from .reporting.results import read_results, write_results
-    from .scoring import assess
+    from .scoring import assess, assess_all
 
 __version__ = "0.1.0"
 __all__ = [
@@ -27,6 +28,8 @@ __all__ = [
     "Pool",
     "PoolqaError",
     "assess",
+    "assess_all",
+    "cache_use",
     "compare",
     "evaluate",
     "fit",
@@ -43,6 +46,8 @@ _HOMES = {
     "Assessment": "assessment",
     "Pool": "reading.pool",
     "assess": "scoring",
+    "assess_all": "scoring",
+    "cache_use": "cache",
     "compare": "evaluation.compare",
     "evaluate": "evaluation.evaluate",
     "fit": "evaluation.fitting",

@@ -51,6 +51,7 @@ class Assessment:
     groups: list[str] = field(default_factory=list)
     inputs: dict[str, Any] = field(default_factory=dict)  # the arguments of load_pools
     options: dict[str, Any] = field(default_factory=dict)  # and of assess, with the region
+    checksums: dict[str, str] = field(default_factory=dict)  # of each file that was read
     notes: list[str] = field(default_factory=list)
     set_aside: list[dict[str, str]] = field(default_factory=list)  # source and reason
 

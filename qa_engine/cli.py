@@ -37,6 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--weights", metavar="FILE",
         help="of linear: a file from `poolqa fit`, or default, searched or regressed")  # fmt: skip
     add("--reference", metavar="FILE", help="add true scores against this structure")
+    add("--scheduler", metavar="ADDRESS", help="do the heavy work on this Dask cluster")
 
     parser = argparse.ArgumentParser(
         prog="poolqa", description="Rank a pool of predicted models of a protein or complex."
@@ -89,6 +90,9 @@ def _parser() -> argparse.ArgumentParser:
     add = command("fit", "fit the weights of the linear score", labelled).add_argument
     add("--method", choices=("search", "regression"), default="search")
     add("--out", required=True, metavar="FILE.json", help="the weights, for `score --weights`")
+
+    add = command("cache", "show where the cache is and how full").add_argument
+    add("--clear", action="store_true", help="empty it")
 
     add = command("demo", "rank a small pool of synthetic decoys").add_argument
     add("--out", metavar="DIR", help="keep the decoys in DIR/models and the results in DIR/results")

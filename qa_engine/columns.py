@@ -65,5 +65,6 @@ FIXED = (
 FEATURES = ("dope", "goap", "sa", "ss_e", "ss_h", "contact")
 ESTIMATES = ("fold_quality", "interface_quality", "combined", "consensus", "own_evidence", "vote")
 CLUSTERS = ("cluster", "fold_cluster", "interface_cluster")
+WEIGHT_SETS = ("default", "searched", "regressed")  # of linear
 ICPS_WEIGHT = 0.4
 HADDOCK_SCORE = "HADDOCK score"  # the one ranking_score_type that is an energy

@@ -11,7 +11,7 @@ import numpy as np
 from numba import njit
 from numba.core import event
 
-from .work import announce
+from .messages import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,5 +1,6 @@
 """Small helpers for messages."""
 
+import sys
 from collections.abc import Sequence
 
 
@@ -11,3 +12,7 @@ def few(names: Sequence[str], shown: int = 3) -> str:
 def printable(text: str) -> str:
     """A file name must not move the cursor or colour the terminal."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def announce(message: str) -> None:
+    print(f"poolqa: {message}", file=sys.stderr, flush=True)

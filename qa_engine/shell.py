@@ -13,6 +13,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from .cache import cache_use
+from .cluster import connected
 from .errors import PoolqaError
 from .evaluation import compare as truth
 from .evaluation.labelled import Labelled, load_labelled
@@ -24,7 +26,7 @@ from .reporting import text
 from .reporting.csv_text import to_csv
 from .reporting.output_folder import FORMAT_VERSION, check_free, write_folder
 from .reporting.results import summary, write_results
-from .scoring import assess
+from .scoring import assess_all
 from .work import Progress
 
 
@@ -34,6 +36,7 @@ def _progress_bar() -> Iterator[Progress | None]:
         yield None
         return
     from rich.console import Console
+    from rich.markup import escape
     from rich.progress import Progress as Bar
 
     with Bar(console=Console(stderr=True), transient=True) as bar:
@@ -41,8 +44,8 @@ def _progress_bar() -> Iterator[Progress | None]:
 
         def show(stage: str, done: int, total: int | None) -> None:
             if done == 0:
-                bar.reset(task, total=total, description=stage)
-            bar.update(task, completed=done)
+                bar.reset(task, total=total)
+            bar.update(task, completed=done, total=total, description=escape(printable(stage)))
 
         yield show
 
@@ -55,23 +58,21 @@ def _load(options: Namespace, progress: Progress | None) -> list[Pool]:
 
 
 def _report_set_aside(pools: list[Pool]) -> None:
-    if items := [item.as_row() for item in pools[0].set_aside]:
+    if items := [item.as_row() for pool in pools for item in pool.set_aside]:
         print(text.describe_set_aside(items), file=sys.stderr)
 
 
 def score(options: Namespace) -> None:
     if options.out:
         check_free(Path(options.out), ["scores.csv", "summary.csv"])
-    with _progress_bar() as progress:
-        pools, results = _load(options, progress), []
-        for pool in pools:
-            result = assess(
-                pool, only=options.only, method=options.method, contacts=options.contacts,
-                group=options.group, icps_weight=options.icps_weight, reference=options.reference,
-                predictions=options.predictions, esm=options.esm, weights=options.weights,
-                threads=options.threads, progress=progress,
-            )  # fmt: skip
-            results.append(result)
+    with connected(options.scheduler) as cluster, _progress_bar() as progress:
+        pools = _load(options, progress)
+        results = assess_all(
+            pools, only=options.only, method=options.method, contacts=options.contacts,
+            group=options.group, icps_weight=options.icps_weight, reference=options.reference,
+            predictions=options.predictions, esm=options.esm, weights=options.weights,
+            threads=options.threads, scheduler=cluster and cluster.client, progress=progress,
+        )  # fmt: skip
     _report_set_aside(pools)
     if options.out:
         write_results(results, options.out)
@@ -152,6 +153,10 @@ def fit(options: Namespace) -> None:
     )
     if find_spec("sklearn") is None:
         print("With the [fit] extra, a random forest and a perceptron are compared too.")
+
+
+def cache(options: Namespace) -> None:
+    print(printable(str(cache_use(clear=options.clear))))
 
 
 def view(options: Namespace) -> int:

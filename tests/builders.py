@@ -129,3 +129,13 @@ def hetatm(name, residue, chain, number, xyz, b=50.0):
         f"HETATM    1 {' ' + name:<4} {residue:>3} {chain}{number:4}    "
         f"{x:8.3f}{y:8.3f}{z:8.3f}  1.00{b:6.2f}           {name[0]}\n"
     )
+
+
+def write_variants(folder, chains, numbers, suffix="pdb"):
+    """Bent copies; in every third the last chain is turned."""
+    for number in numbers:
+        *rest, last = noisy(chains, 0.6, seed=number)
+        if number % 3 == 2:
+            (last,) = moved([last], seed=number % 2, about_own_centre=True)
+        write(folder / f"m{number}.{suffix}", moved([*rest, last], seed=number))
+    return folder

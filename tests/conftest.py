@@ -67,3 +67,11 @@ def pool_folder(tmp_path, dimer):
             (second,) = moved([second], seed=number, about_own_centre=True)
         write(folder / f"m{number}.pdb", moved([first, second], seed=number))
     return folder
+
+
+@pytest.fixture
+def own_cache(tmp_path, monkeypatch):
+    """An empty cache that keeps even quick work."""
+    monkeypatch.setenv("POOLQA_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("qa_engine.scores.shelf._WORTH_SAVING", 0)
+    return tmp_path / "cache"

@@ -56,7 +56,7 @@ def test_real_output_is_read_as_it_comes(data, name):
     pools = load_pools(data / "predictors" / name)
     first = pools[0].models[0]
     found = [len(p) for p in pools], [len(c) for c in first.chains], first.origin.layout.predictor
-    assert (*found, len(pools[0].set_aside)) == SETS[name]
+    assert (*found, sum(len(pool.set_aside) for pool in pools)) == SETS[name]
     for result in map(assess, pools):
         assert not [note for note in result.notes if "left out" in note]
         plddt = result.models["plddt"]

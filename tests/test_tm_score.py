@@ -100,7 +100,7 @@ def test_agrees_with_usalign_and_never_overstates(data, real_pool):
         )
         scorer, pairs = TMScorer.of(pool.target, pool.anchors), pairs.to_numpy()
         found = scorer.superpose(pairs, Workers())
-        np.testing.assert_array_equal(found.tm, scorer.scores(pairs[:, ::-1]))
+        np.testing.assert_array_equal(found.tm, scorer.scores(pairs[:, ::-1])[0])
         for (i, j), tm, mapping, transform in zip(pairs, *found, strict=True):
             assert sorted(mapping) == list(range(len(mapping)))
             assert (pool.target.slot_entity[mapping] == pool.target.slot_entity).all()
@@ -133,7 +133,7 @@ def test_mapping_is_as_good_as_brute_force(data, name):
         # With each chain as a sequence of its own, the mapping is fixed.
         fixed = np.r_[[first], second[target.places(every)]]
         scorer = TMScorer(fixed, [(n, 1) for n in np.diff(target.slot_start)], False)
-        best = scorer.scores(np.array([(0, n + 1) for n in range(len(every))])).max()
+        best = scorer.scores(np.array([(0, n + 1) for n in range(len(every))]))[0].max()
         assert found > best - 0.002
 
 

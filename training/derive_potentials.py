@@ -7,7 +7,8 @@ grows as r^1.61, plus -ln of the observed over a uniform distribution of five an
 
 import numpy as np
 
-from natives import PARAMETERS, structures
+from natives import structures
+from qa_engine.files import PARAMETERS
 from qa_engine.geometry.protein import Protein
 from qa_engine.scores import potentials
 from qa_engine.scores.potentials import (

@@ -10,11 +10,12 @@ predicted contacts.
 import numpy as np
 import pandas as pd
 
-from natives import DATA, PARAMETERS
+from natives import DATA
 from qa_engine import fit, load_labelled
 from qa_engine.columns import FEATURES
 from qa_engine.evaluation import metrics
 from qa_engine.evaluation.labelled import read_table
+from qa_engine.files import PARAMETERS
 from qa_engine.reporting.evaluation import describe_summary
 from qa_engine.scores.single_model import Weights
 

@@ -31,7 +31,7 @@ def samples(pool):
         found = read_confidence(pool.models[index], structure)
         if found.pae is None or found.contact_probs is None:
             return np.empty((0, 3))
-        atoms = PlacedAtoms(pool, index, structure)
+        atoms = PlacedAtoms(pool.target, pool.residues[index], structure)
         pairs, distance, pae = pae_features(atoms, found)
         return np.c_[distance, pae, found.contact_probs[tuple(found.token_of[atoms.rows][pairs.T])]]
 

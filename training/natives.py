@@ -13,7 +13,6 @@ import pandas as pd
 from qa_engine.reading.structure import parse
 
 DATA = Path(__file__).parent.parent.parent / "shared" / "data"
-PARAMETERS = Path(__file__).parent.parent / "qa_engine" / "parameters"
 
 
 def table(name):

@@ -14,7 +14,8 @@ from torch import nn
 from torch.nn import functional
 
 from embed import stored, test_set
-from natives import PARAMETERS, is_held_back, structures, table
+from natives import is_held_back, structures, table
+from qa_engine.files import PARAMETERS
 from qa_engine.geometry.burial import BURIED
 from qa_engine.geometry.protein import Protein
 from qa_engine.predictions import heads

@@ -15,7 +15,8 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from embed import stored
-from natives import PARAMETERS, is_held_back, structures, table
+from natives import is_held_back, structures, table
+from qa_engine.files import PARAMETERS
 from qa_engine.predictions import heads
 from qa_engine.predictions.interchain import ChainView, pair_logits, probabilities, view_of
 from qa_engine.reading.entities import Entity

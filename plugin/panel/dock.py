@@ -16,7 +16,7 @@ from .export_tab import ExportTab
 from .framebuffer import FramebufferKeeper
 from .interfaces_tab import InterfacesTab
 from .models_tab import ModelsTab
-from .options_tab import OptionsTab
+from .options_tab import ComputingRow, OptionsTab
 from .plots_tab import PlotsTab
 from .runner import Runner
 from .widgets import Button, Choice, Tab, icon, label, row
@@ -79,6 +79,7 @@ class Panel(QtWidgets.QDockWidget):
         self.demo = Button("Try the demo", self.run_demo, "A small pool of synthetic decoys")
         self.forget = Button("Clear this list", self._forget)
         self._lay_out_welcome()
+        self.computing = ComputingRow(self.runner)
 
         self.setWidget(QtWidgets.QWidget())
         column = QtWidgets.QVBoxLayout(self.widget())
@@ -91,6 +92,7 @@ class Panel(QtWidgets.QDockWidget):
             column.addWidget(widget)
         column.addWidget(self.welcome, 1)
         column.addWidget(self.tabs, 1)
+        column.addWidget(self.computing)
 
         self.runner.started.connect(self._started)
         self.runner.progressed.connect(self._progressed)
@@ -136,6 +138,7 @@ class Panel(QtWidgets.QDockWidget):
         self.forget.setVisible(bool(self.waiting))
         self.welcome_text.setText(self._advice(pool))
         tab = self.tabs.currentWidget()
+        self.computing.setVisible(tab is self.options if ready else bool(self.waiting or pool))
         if pool and ready and isinstance(tab, Tab):
             result = pool.scores
             self.summary.setText(
@@ -186,14 +189,16 @@ class Panel(QtWidgets.QDockWidget):
         self.refresh()
 
     def _score(self) -> None:
+        computing = self.runner.computing
+
         def work() -> None:
             if self.waiting:
                 names = launch.run(("qa_load", tuple(self.waiting), {"limit": _OBJECTS}))
                 self.waiting = []
-                launch.present(names, {})
+                launch.present(names, computing)
             else:
                 result = launch.run(
-                    ("qa_score", (self.runner.pool,) if self.runner.pool else (), {})
+                    ("qa_score", (self.runner.pool,) if self.runner.pool else (), computing)
                 )
                 if not pools().get(result.name).view.shown:
                     launch.present([result.name], {})
@@ -230,7 +235,7 @@ class Panel(QtWidgets.QDockWidget):
         self.working.setVisible(working)
         self.problem.setText(problem)
         self.problem.setVisible(bool(problem))
-        for widget in (self.top, self.tabs, self.welcome):
+        for widget in (self.top, self.tabs, self.welcome, self.computing):
             widget.setEnabled(not working)
 
 

@@ -4,6 +4,7 @@ from qtpy import QtWidgets
 
 from qa_engine.scores.ranking import METHODS
 
+from .. import launch
 from ..state import OpenPool
 from .runner import Runner
 from .widgets import Button, Choice, Share, Tab, label, row
@@ -16,6 +17,26 @@ _FIELDS = {
     "weights": ("Linear weights", "default, searched, regressed, or a file"),
     "reference": ("Reference", "an object or file, for true scores"),
 }
+
+
+class ComputingRow(QtWidgets.QWidget):
+    """Where the work is done and kept. It is needed before there is a pool, so it is in no tab."""
+
+    def __init__(self, runner: Runner) -> None:
+        super().__init__()
+        self._runner = runner
+        self.scheduler = QtWidgets.QLineEdit()
+        self.scheduler.setPlaceholderText("This computer; or a Dask scheduler's address")
+        self.scheduler.textChanged.connect(self._choose)
+        self.clear = Button(
+            "Clear the cache",
+            lambda: runner.in_background(lambda: launch.run(("qa_cache", ("clear",), {}))),
+            "Forget the comparisons and predictions that are kept for later runs",
+        )
+        self.setLayout(row(self.scheduler, self.clear, stretch=self.scheduler))
+
+    def _choose(self, address: str) -> None:
+        self._runner.computing = {"scheduler": address.strip()} if address.strip() else {}
 
 
 class OptionsTab(Tab):
@@ -102,7 +123,8 @@ class OptionsTab(Tab):
         }
         if texts["region"] == self._region:  # keeps the numbering of the model it was picked in
             del texts["region"]
-        return texts | {"rejected": int(not self.without_rejected.isChecked())}
+        texts["rejected"] = int(not self.without_rejected.isChecked())
+        return texts | self.runner.computing
 
     def _rescore(self) -> None:
         options = self._options()

@@ -30,6 +30,7 @@ class Runner(QtCore.QObject):
         super().__init__()
         self.busy = False
         self.pool = ""  # the name of the one on show
+        self.computing: dict[str, object] = {}  # options of qa_score that no pool remembers
         self._cancelled = threading.Event()
         self._last_progress = 0.0
         self._ended.connect(self._finish)

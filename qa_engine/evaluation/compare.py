@@ -62,13 +62,15 @@ def compare_in_detail(
     tm, onto_native, _ = TMScorer.of(target, both.anchors).superpose(pairs, workers, by_second=True)
     mappings = np.argsort(onto_native)
 
-    all_atom = _AllAtomLddt(PlacedAtoms(both, native, structure_of(both.models[native])))
+    all_atom = _AllAtomLddt(
+        PlacedAtoms(both.target, both.residues[native], structure_of(both.models[native]))
+    )
     backbones = np.empty((*both.residues.shape, 4, 3), np.float32)
 
     by_residue = np.full(pool.residues.shape, np.nan, np.float32)
 
     def measure(model: int, structure: Structure) -> tuple[tuple[float, ...], Array, Array]:
-        atoms = PlacedAtoms(both, model, structure)
+        atoms = PlacedAtoms(both.target, both.residues[model], structure)
         backbones[model] = atoms.backbone()
         if model == native:
             return (), *atoms.dockq_pairs(capri_peptide)

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Array
-from ..reading.pool import Pool
+from ..reading.pool import Target
 from ..reading.structure import Structure
 from . import dockq
 from .neighbours import Neighbours, near_pairs, near_residues
@@ -14,11 +14,12 @@ CONTACT_DISTANCE = 8.0
 
 
 class PlacedAtoms:
-    def __init__(self, pool: Pool, model: int, structure: Structure) -> None:
-        self.structure = structure
-        self.rows = pool.residues[model]
+    """`rows` is the model's row of `Pool.residues`."""
+
+    def __init__(self, target: Target, rows: Array, structure: Structure) -> None:
+        self.structure, self.rows = structure, rows
         self.present = self.rows >= 0
-        self._slot = pool.target.slot
+        self._slot = target.slot
 
     def on_index(self, atom_of_residue: Array, values: Array) -> Array:
         """The value of one or more atoms of each residue; NaN where there is no such atom."""

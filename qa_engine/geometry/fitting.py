@@ -7,6 +7,8 @@ a row of sixteen floats that starts with the 3 x 4 matrix [R | t] taking a onto 
 
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ..arrays import Array
 from ..jit import helper, inlined
 from .lanes import WIDTH, Lanes, gather, if_less, load, scatter, splat, sqrt, store, total, totals
@@ -14,6 +16,7 @@ from .lanes import WIDTH, Lanes, gather, if_less, load, scatter, splat, sqrt, st
 BLOCK = 4 * WIDTH  # floats in a block of points
 QUEUED = 7 * WIDTH  # floats in a queued block of weighted pairs
 ROW = 16  # floats in a row of moments or in a transform
+_LANE = np.arange(WIDTH, dtype=np.float32)
 _SETTLED = 0.2  # a trace that leaves the other eigenvectors a share under 1e-5
 
 Point: TypeAlias = tuple[Lanes, Lanes, Lanes]
@@ -140,7 +143,9 @@ def solve(moments: Array, transforms: Array, start: int, stop: int) -> None:
         a, b = shift + xx + yy + zz, shift + xx - yy - zz
         c, d = shift - xx + yy - zz, shift - xx - yy + zz
         ab, ac, ad, bc, bd, cd = yz - zy, zx - xz, xy - yx, xy + yx, zx + xz, yz + zy
-        has_points = if_less(inverse, 1e6, 1.0, 0.0)
+        # Rows past `stop` are left over from other work, which must not change this result.
+        in_use = if_less(load(_LANE, 0), float(stop - row), 1.0, 0.0)
+        has_points = if_less(inverse, 1e6, in_use, 0.0)
         for _ in range(6):
             s = 1.0 / (a + b + c + d)
             a, b, c, d = a * s, b * s, c * s, d * s

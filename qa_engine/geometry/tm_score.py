@@ -1,6 +1,6 @@
 """TM-scores between models that share one residue index (Zhang and Skolnick 2004)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -55,11 +55,11 @@ class TMScorer:
         self._held = np.maximum.reduceat(reached, self._plan.first_copy[:-1], axis=1)
         self._d0 = distance_scale(np.arange(self.lengths.max() + 1), nucleic)
         self.chains = len(layout.first_block) - 1
-        self._has_copies = self.chains > len(sequences)
+        self.has_copies = self.chains > len(sequences)
         # A pair is always searched in the same direction, so its order cannot change the score.
         spread = np.einsum("mbxl,mbxl->m", self._points, self._points, dtype=float)
-        self._precedence = np.argsort(np.lexsort((spread, self.lengths)))
-        self._batch = max(
+        self.precedence = np.argsort(np.lexsort((spread, self.lengths)))
+        self.batch = max(
             1, _BATCH_BLOCKS // int(layout.first_block[-1]) // max(1, self.chains // 3)
         )
 
@@ -80,33 +80,16 @@ class TMScorer:
         transform[:, :3, 3] += second - np.einsum("pij,pj->pi", transform[:, :3, :3], first)
         return Superpositions(tm, mapping, transform)
 
-    def scores(self, pairs: Array) -> Array:
-        return self._search(pairs, by_second=False)[0]
-
-    def all_pairs(self, workers: Workers, *, mappings: bool = True) -> tuple[Array, Array]:
-        """The (models, models) TM-scores, and mapping[i, j]: the chain of j for each chain of i."""
-        count = len(self.lengths)
-        tm = np.eye(count, dtype=np.float32)
-        mapping = np.broadcast_to(np.arange(self.chains, dtype=np.int16), (*tm.shape, self.chains))
-        if mappings and self._has_copies:
-            mapping = mapping.copy()
-
-        def fill(pairs: Array) -> None:
-            i, j = pairs.T
-            tm[i, j], found, _, _ = self._search(pairs, by_second=False)
-            tm[j, i] = tm[i, j]
-            if mapping.flags.writeable:
-                mapping[i, j], mapping[j, i] = found, np.argsort(found)
-
-        workers.run("Comparing models", fill, PairBatches(count, self._batch))
-        return tm, mapping
+    def scores(self, pairs: Array) -> tuple[Array, Array]:
+        """The `tm` and `mapping` of `superpose`."""
+        return self._search(pairs, by_second=False)[:2]
 
     def _split(self, pairs: Array) -> list[Array]:
-        return [pairs[start : start + self._batch] for start in range(0, len(pairs), self._batch)]
+        return [pairs[start : start + self.batch] for start in range(0, len(pairs), self.batch)]
 
     def _search(self, pairs: Array, by_second: bool) -> tuple[Array, Array, Array, Array]:
         first, second = pairs.T
-        swapped = self._precedence[first] > self._precedence[second]
+        swapped = self.precedence[first] > self.precedence[second]
         ordered = np.where(swapped[:, None], pairs[:, ::-1], pairs).astype(np.intp, order="C")
         shorter, longer = self.lengths[ordered[:, 0]], self.lengths[ordered[:, 1]]
         length = self.lengths[second] if by_second else longer
@@ -124,27 +107,10 @@ class TMScorer:
             rows,
             mapping,
         )
-        if self._has_copies:
+        if self.has_copies:
             mapping[swapped] = np.argsort(mapping[swapped])
         tm = np.minimum(rows[:, SCORE] / np.maximum(length, 1), 1.0)
         return tm, mapping, rows, swapped
-
-
-class PairBatches:
-    """All pairs i > j of some models, a batch of (pairs, 2) at a time."""
-
-    def __init__(self, models: int, batch: int) -> None:
-        self._row_start = np.arange(models) * (np.arange(models) - 1) // 2
-        self._starts = range(0, models * (models - 1) // 2, batch)
-
-    def __len__(self) -> int:
-        return len(self._starts)
-
-    def __iter__(self) -> Iterator[Array]:
-        for start in self._starts:
-            index = np.arange(start, min(start + self._starts.step, self._starts.stop))
-            row = np.searchsorted(self._row_start, index, side="right") - 1
-            yield np.stack([row, index - self._row_start[row]], axis=1)
 
 
 def _without_unused(

@@ -1,41 +1,36 @@
 """The built-in predictors: finding ESM-2, and caching what it says of each sequence."""
 
-import hashlib
-import io
+import functools
 import os
-import zipfile
-from contextlib import suppress
-from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
-from platformdirs import user_cache_path
 
+from .. import cache
 from ..arrays import Array
 from ..errors import PoolqaError
-from ..files import write_file
-from ..work import Workers, announce
+from ..files import PARAMETERS
+from ..messages import announce
+from ..work import Workers
 from . import heads
 from .esm import MAX_LENGTH, Esm
 from .heads import Predicted
 
 MODEL = "facebook/esm2_t30_150M_UR50D"
 _WIDTH = 640
-_PARAMETERS = Path(__file__).parent.parent / "parameters"
-_CACHE_BYTES = 1 << 30
 
 
 class UnavailableError(Exception):
     """The weights cannot be had. Unlike a wrong option, this does not stop the other scores."""
 
 
-@cache
+@functools.cache
 def parameters(name: str) -> dict[str, Array]:
-    with np.load(_PARAMETERS / f"{name}.npz") as stored:
+    with np.load(PARAMETERS / f"{name}.npz") as stored:
         return {key: value.astype(np.float32) for key, value in stored.items()}
 
 
-@cache
+@functools.cache
 def find_model() -> Path | str:
     """The model's folder, or why there is none. Only its name goes over the network."""
     from huggingface_hub import hf_hub_download
@@ -54,7 +49,7 @@ def find_model() -> Path | str:
         return f"{MODEL} could not be downloaded ({type(error).__name__}); --esm FOLDER uses a copy"
 
 
-@cache
+@functools.cache
 def _load(folder: Path) -> Esm:
     model = Esm(folder)
     if model.width != _WIDTH:
@@ -70,13 +65,12 @@ class Predictor:
         self._workers = workers
         self._known: dict[str, Predicted] = {}
 
-    @cached_property
-    def _cache(self) -> Path:
-        return Path(os.environ.get("POOLQA_CACHE") or user_cache_path("poolqa"), "sequences")
-
-    @cached_property
+    @functools.cached_property
     def _version(self) -> bytes:
-        return (_PARAMETERS / "heads.npz").read_bytes() + self._choice.encode(errors="replace")
+        """A model in a user's folder may be replaced; it is too large to read for a digest."""
+        files = Path(self._choice).expanduser().glob("*.safetensors") if self._choice else ()
+        stamps = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
+        return cache.digest(cache.method_version(), self._choice, stamps)
 
     def _model(self) -> Esm:
         folder = Path(self._choice).expanduser() if self._choice else find_model()
@@ -95,28 +89,12 @@ class Predictor:
         return [self._known[sequence] for sequence in sequences]
 
     def _cached(self, sequence: str) -> Predicted:
-        path = self._cache / f"{hashlib.sha256(self._version + sequence.encode()).hexdigest()}.npz"
-        try:
-            with np.load(path) as stored:
-                halves = {name: stored[name] for name in Predicted._fields}
-        except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        path = cache.folder() / "sequences" / f"{cache.digest(self._version, sequence).hex()}.npz"
+        if (halves := cache.load(path, Predicted._fields)) is None:
             found = predict_in_windows(self._model(), sequence)
-            halves = {name: value.astype(np.float16) for name, value in found._asdict().items()}
-            np.savez(buffer := io.BytesIO(), **halves)
-            with suppress(PoolqaError, OSError):  # a read-only home costs only time
-                write_file(path, buffer.getvalue())
-                _trim(self._cache)
-        return Predicted(**{name: value.astype(np.float32) for name, value in halves.items()})
-
-
-def _trim(folder: Path) -> None:
-    files = sorted(
-        ((file.stat(), file) for file in folder.glob("*.npz")), key=lambda f: -f[0].st_mtime
-    )
-    total = 0
-    for status, file in files:
-        if (total := total + status.st_size) > _CACHE_BYTES:
-            file.unlink(missing_ok=True)
+            halves = [value.astype(np.float16) for value in found]
+            cache.store(path, dict(zip(Predicted._fields, halves, strict=True)))
+        return Predicted(*(value.astype(np.float32) for value in halves))
 
 
 def predict_in_windows(model: Esm, sequence: str, window: int = MAX_LENGTH) -> Predicted:

@@ -23,7 +23,7 @@ BUILT_IN = f"built-in, on {MODEL}"
 UNKNOWN = -1
 _SEPARATION = 6
 _STRUCTURES_SEEN = 12
-_LONGEST_FOR_INTERCHAIN = 3000
+_LONGEST, _LONGEST_FOR_INTERCHAIN = 6000, 3000  # residues; memory grows with their square
 
 
 @dataclass
@@ -119,7 +119,9 @@ def fill_built_in(pool: Pool, expected: list[Expected], predictor: Predictor) ->
     lacking = [
         (entity.sequence, own)
         for entity, own in zip(pool.target.entities, expected, strict=True)
-        if entity.polymer == "protein" and len(own.sources) < len(KINDS)
+        if entity.polymer == "protein"
+        and len(own.sources) < len(KINDS)
+        and len(entity.sequence) <= _LONGEST
     ]
     predicted = predictor.predict([sequence for sequence, _ in lacking]) if lacking else []
     for (sequence, own), found in zip(lacking, predicted, strict=True):

@@ -32,14 +32,18 @@ class _Block(NamedTuple):
     values: Array
 
 
+def split_spec(spec: Source) -> tuple[Entry, list[str]]:
+    """A spec is FILE, or FILE:A,B to say which chains its rows and columns are."""
+    whole = isinstance(spec, Entry) or os.path.exists(spec)
+    named = None if whole else _CHAINS.fullmatch(str(spec))
+    return (as_entry(named[1]), re.findall(r"\w+", named[2])) if named else (as_entry(spec), [])
+
+
 def read_user_maps(pool: Pool, specs: Sequence[Source]) -> ContactMap:
-    """Each spec is FILE, or FILE:A,B to say which chains its rows and columns are."""
     contact_map = ContactMap(pool.target)
     for spec in specs:
-        whole = isinstance(spec, Entry) or os.path.exists(spec)
-        named = None if whole else _CHAINS.fullmatch(str(spec))
-        entry = as_entry(named[1] if named else spec)
-        path, labels = entry.path, re.findall(r"\w+", named[2]) if named else []
+        entry, labels = split_spec(spec)
+        path = entry.path
         try:
             content = read_map(entry)
             matcher = _Matcher(pool, labels, path)

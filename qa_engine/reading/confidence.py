@@ -15,7 +15,7 @@ from ..arrays import Array
 from ..errors import PoolqaError
 from .atom_records import CHAIN, NUMBER, is_mmcif, pack
 from .entries import Entry
-from .models import Model
+from .models import Model, checksum_of
 from .predictors import read_json
 from .residues import C1_SUGAR
 from .structure import Structure
@@ -48,6 +48,7 @@ class Confidence:
     contact_probs: Array | None = None
     token_of: Array | None = None  # of each residue
     problems: list[str] = field(default_factory=list)
+    checksums: dict[str, str] = field(default_factory=dict)  # of the files read
 
 
 def read_confidence(
@@ -60,7 +61,9 @@ def read_confidence(
     unwanted = [key for name in MATRICES if name not in matrices for key in KEYS[name]]
     for entry in dict.fromkeys(origin.summaries + (origin.matrices if matrices else ())):
         try:
-            document = _read_document(entry, unwanted)
+            content = entry.read()
+            found.checksums[entry.path] = checksum_of(content)
+            document = _read_document(Entry.in_memory(entry.name, content), unwanted)
             _take_summary(found, document, origin.run, structure)
             for name in matrices:
                 _take_matrix(found, name, document, structure)

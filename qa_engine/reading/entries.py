@@ -20,10 +20,9 @@ from typing import IO, TypeAlias
 import zstandard
 
 from ..errors import PoolqaError
+from . import limits
 
-MAX_FILE_BYTES = 2 << 30
-MAX_NESTING = 4
-
+_TOO_LARGE = f"larger than the limit of {limits.FILE_BYTES >> 30} GiB for one file"
 _TARBALL = re.compile(r"\.(tar(\.(gz|xz|bz2))?|tgz|txz|tbz2?)$", re.I)
 _DECOMPRESSORS: dict[str, Callable[[io.BytesIO], IO[bytes] | io.BufferedIOBase]] = {
     ".gz": lambda file: gzip.GzipFile(fileobj=file),
@@ -56,6 +55,15 @@ class Entry:
     def in_memory(cls, path: str, content: bytes) -> "Entry":
         return cls(path, lambda: content)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """The content goes along to a cluster's workers, so that they need not see our disks."""
+        fetch: Callable[[], bytes]
+        try:
+            fetch = partial(bytes, self.fetch())
+        except (*_READ_ERRORS, PoolqaError) as error:
+            fetch = partial(_fail, _cause(error))
+        return Entry, (self.path, fetch, self.below)
+
     @cached_property
     def folder(self) -> str:
         return self.path.rpartition("/")[0]
@@ -78,8 +86,12 @@ class Entry:
         return content
 
 
+def absolute(path: str | os.PathLike[str]) -> str:
+    return os.path.abspath(os.path.expanduser(path))
+
+
 def file_entry(path: str | os.PathLike[str], below: str = "") -> Entry:
-    file = os.path.abspath(os.path.expanduser(path))
+    file = absolute(path)
     return Entry(file.replace(os.sep, "/"), partial(_read_file, file), below)
 
 
@@ -100,6 +112,7 @@ def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
     seen: set[str] = set()
     for root in roots:
         for entry in _walk(root, os.path.realpath(root), "", os.path.isdir(root), seen):
+            limits.check(len(seen), limits.FILES, f"{root}: files")
             yield from _expand(entry, partial(io.FileIO, entry.path), spool, depth=0)
 
 
@@ -131,33 +144,36 @@ def _expand(
         yield entry
         return
     try:
-        if depth >= MAX_NESTING:
-            raise PoolqaError(f"archives nested over {MAX_NESTING} deep; unpack the outer ones")
+        limits.check(depth + 1, limits.NESTING, "archives within archives", PoolqaError)
         with open_file() as file:
-            for name, member in _zip_members(file) if is_zip else _tar_members(file):
-                fetch = spool.keep(_read_bounded(member))
+            for name, size, open_member in (_zip_members if is_zip else _tar_members)(file):
+                fetch = spool.keep(entry.path, size, open_member)
                 name = name.removeprefix("./").lstrip("/")
                 inner = Entry(f"{entry.path}/{name}", fetch, f"{entry.below}/{name}")
                 yield from _expand(inner, partial(_as_file, fetch), spool, depth + 1)
+    except limits.TooMuchError:
+        raise
     except (*_READ_ERRORS, PoolqaError) as error:
         yield Entry(entry.path, partial(_fail, f"archive unreadable: {_cause(error)}"))
 
 
-def _zip_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+_Member: TypeAlias = tuple[str, int, Callable[[], IO[bytes] | None]]  # name, stated size, opener
+
+
+def _zip_members(file: IO[bytes]) -> Iterator[_Member]:
     with zipfile.ZipFile(file) as archive:
         for info in archive.infolist():
             name = info.filename.replace("\\", "/")
             if not name.endswith("/") and _is_relevant(name):
-                yield name, archive.open(info)
+                yield name, info.file_size, partial(archive.open, info)
 
 
-def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes]]]:
+def _tar_members(file: IO[bytes]) -> Iterator[_Member]:
     with tarfile.open(fileobj=file) as archive:
         for info in archive:
             # tar stores the second name of a hard-linked file as a link, but it is a file.
-            wanted = (info.isfile() or info.islnk()) and _is_relevant(info.name)
-            if wanted and (member := archive.extractfile(info)):
-                yield info.name, member
+            if (info.isfile() or info.islnk()) and _is_relevant(info.name):
+                yield info.name, info.size, partial(archive.extractfile, info)
 
 
 class _Spool:
@@ -166,15 +182,31 @@ class _Spool:
     def __init__(self) -> None:
         self._file: IO[bytes] | None = None
         self._lock = threading.Lock()
+        self._members = self._bytes = 0
 
-    def keep(self, content: bytes) -> Callable[[], bytes]:
-        with self._lock:
-            if self._file is None:
-                self._file = tempfile.TemporaryFile()  # noqa: SIM115
-                weakref.finalize(self, self._file.close)
-            offset = self._file.seek(0, os.SEEK_END)
-            self._file.write(content)
-            return partial(self._read, self._file, offset, len(content))
+    def keep(
+        self, archive: str, size: int, open_member: Callable[[], IO[bytes] | None]
+    ) -> Callable[[], bytes]:
+        self._members, self._bytes = self._members + 1, self._bytes + size
+        limits.check(self._members, limits.FILES, f"{archive}: files")
+        limits.check(self._bytes, limits.UNPACKED_BYTES, f"{archive}: bytes when unpacked")
+        if size > limits.FILE_BYTES:
+            return partial(_fail, _TOO_LARGE)
+        content = _read_bounded(open_member() or io.BytesIO())
+        try:
+            with self._lock:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                    weakref.finalize(self, self._file.close)
+                offset = self._file.seek(0, os.SEEK_END)
+                self._file.write(content)
+                self._file.flush()
+        except OSError as error:
+            raise limits.TooMuchError(
+                f"{archive}: cannot be unpacked into {tempfile.gettempdir()}: {error.strerror}; "
+                "TMPDIR chooses another place"
+            ) from error
+        return partial(self._read, self._file, offset, len(content))
 
     def _read(self, file: IO[bytes], offset: int, size: int) -> bytes:
         with self._lock:
@@ -197,8 +229,8 @@ def _read_bounded(file: IO[bytes] | io.BufferedIOBase) -> bytes:
 
 
 def _check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise PoolqaError(f"larger than the limit of {MAX_FILE_BYTES >> 30} GiB for one file")
+    if size > limits.FILE_BYTES:
+        raise PoolqaError(_TOO_LARGE)
 
 
 def _as_file(fetch: Callable[[], bytes]) -> IO[bytes]:

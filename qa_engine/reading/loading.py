@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatch
+from pathlib import PurePosixPath
 from typing import NamedTuple, TypeAlias, TypeVar, cast
 
 from ..errors import PoolqaError
@@ -12,7 +13,7 @@ from ..messages import few
 from ..work import Progress, Workers
 from .copies import merge_copies
 from .entities import ChainKey, Entity, closest_entity, find_entities, key_of
-from .entries import Entry, list_entries
+from .entries import Entry, absolute, list_entries
 from .fasta import read_fasta
 from .merged_chains import reconcile_chains
 from .models import Model, SetAside, name_models, natural_key, read_models
@@ -143,10 +144,22 @@ def pools_from(
         if len(groups) > 1:
             name_models(group)
         pool.notes += _describe_differences(pool)
-        pool.set_aside = aside
         pools.append(pool)
     _name_pools(pools)
+    _share_out(aside, pools)
     return pools
+
+
+def _share_out(aside: list[SetAside], pools: list[Pool]) -> None:
+    """What is set aside goes on record with the pool whose files lie nearest."""
+    nearest: dict[PurePosixPath, Pool] = {}
+    for pool in pools:
+        for folder in map(PurePosixPath, {model.entry.folder for model in pool.models}):
+            for above in (folder, *folder.parents):
+                nearest.setdefault(above, pool)
+    for item in aside:
+        found = (nearest[above] for above in PurePosixPath(item.source).parents if above in nearest)
+        next(found, pools[0]).set_aside.append(item)
 
 
 def _read(
@@ -248,10 +261,6 @@ def as_list(values: Item | Iterable[Item]) -> list[Item]:
         list[Item],
         [values] if isinstance(values, str | os.PathLike | Entry) else list(values),
     )
-
-
-def absolute(path: PathLike) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def with_models(pool: Pool, models: Sequence[Model]) -> Pool:

@@ -5,10 +5,12 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TypeVar
 
 from ..errors import PoolqaError
 from ..work import Workers
+from . import limits
 from .chains import Chain
 from .entries import Entry
 from .predictors import Origin, stem_of
@@ -48,6 +50,11 @@ class SetAside:
 
 def read_models(entry: Entry, text: bytes) -> list[Model]:
     file = parse(text)
+    for structure in file.models:
+        sizes = [len(chain) for chain in structure.chains]
+        limits.check(len(sizes), limits.CHAINS, "chains of one model", PoolqaError)
+        limits.check(sum(sizes), limits.RESIDUES, "residues of one model", PoolqaError)
+        limits.check(max(sizes), limits.CHAIN_RESIDUES, "residues of one chain", PoolqaError)
     several, checksum = len(file.models) > 1, checksum_of(text)
     return [
         Model(
@@ -72,7 +79,30 @@ def read_unchanged(entry: Entry, checksum: str) -> bytes:
 
 
 def structure_of(model: Model) -> Structure:
-    return parse(read_unchanged(model.entry, model.checksum)).models[(model.number or 1) - 1]
+    return _read_structure(model.entry, model.checksum, model.number)
+
+
+def _read_structure(entry: Entry, checksum: str, number: int | None) -> Structure:
+    return parse(read_unchanged(entry, checksum)).models[(number or 1) - 1]
+
+
+def _already_read(structure: Structure) -> Structure:
+    return structure
+
+
+def readers_of(models: Sequence[Model]) -> Iterator[tuple[int, Callable[[], Structure]]]:
+    """For each model, its index and a function that gives its atoms. Each file is parsed once."""
+    by_file: dict[Entry, list[int]] = defaultdict(list)
+    for index, model in enumerate(models):
+        by_file[model.entry].append(index)
+    for entry, own in by_file.items():
+        checksum = models[own[0]].checksum
+        if len(own) == 1:
+            yield own[0], partial(_read_structure, entry, checksum, models[own[0]].number)
+            continue
+        found = parse(read_unchanged(entry, checksum)).models
+        for index in own:
+            yield index, partial(_already_read, found[(models[index].number or 1) - 1])
 
 
 def map_structures(
@@ -81,18 +111,13 @@ def map_structures(
     workers: Workers,
     stage: str,
 ) -> Iterator[tuple[int, Result]]:
-    """One streaming pass over the atoms of some models; each file is read once."""
-    by_file: dict[Entry, list[int]] = defaultdict(list)
-    for index, model in enumerate(models):
-        by_file[model.entry].append(index)
+    """One streaming pass over the atoms of some models."""
 
-    def visit(entry: Entry) -> list[tuple[int, Result]]:
-        own = by_file[entry]
-        found = parse(read_unchanged(entry, models[own[0]].checksum)).models
-        return [(index, function(index, found[(models[index].number or 1) - 1])) for index in own]
+    def visit(job: tuple[int, Callable[[], Structure]]) -> tuple[int, Result]:
+        index, read = job
+        return index, function(index, read())
 
-    for results in workers.map(stage, visit, by_file):
-        yield from results
+    return workers.map(stage, visit, readers_of(models), len(models))
 
 
 def name_models(models: Sequence[Model]) -> None:

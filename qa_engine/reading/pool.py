@@ -10,12 +10,10 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PoolqaError
+from . import limits
 from .chains import Chain
 from .entities import ChainKey, Entity, key_of
 from .models import Model, SetAside
-
-MAX_MODELS = 30_000
-MAX_CHAINS = 1_000
 
 
 @dataclass(frozen=True)
@@ -167,8 +165,7 @@ def lay_out(
     reference_last: bool = False,
 ) -> Pool:
     """Lay each chain that has an entity on it. Entities come in `order`, then as first seen."""
-    if len(models) > MAX_MODELS:
-        raise PoolqaError(f"{len(models)} models of one target; the limit is {MAX_MODELS}")
+    limits.check(len(models), limits.MODELS, "models of one target")
     held: list[dict[Entity, list[Chain]]] = [{} for _ in models]
     for model, own in zip(models, held, strict=True):
         for chain in model.chains:
@@ -181,8 +178,7 @@ def lay_out(
     )[0]
     copies = tuple(max(count, e.copies) for count, e in zip(usual, entities, strict=True))
     target = Target(entities, copies, tuple(map(max, zip(copies, *set(forms), strict=True))))
-    if sum(target.slots) > MAX_CHAINS:
-        raise PoolqaError(f"{sum(target.slots)} chains in one target; the limit is {MAX_CHAINS}")
+    limits.check(sum(target.slots), limits.CHAINS, "chains of one target")
 
     anchors = np.full((len(models), len(target.slot), 3), np.nan, np.float32)
     residues = np.full(anchors.shape[:2], -1, np.int32)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import PoolqaError
+from . import limits
 from . import residues as role
 from .atom_records import (
     ATOM_NAME,
@@ -218,6 +219,8 @@ def _split_models(records: Records) -> list[Records]:
         order = np.argsort(block, kind="stable")
         labels, values, block = labels[order], values[order], block[order]
     bounds = [0, *(np.flatnonzero(np.diff(block)) + 1), len(block)]
+    numbered = np.count_nonzero(np.diff(labels[:, MODEL])) + 1
+    limits.check(int(numbered), limits.MODELS, "models in one file", PoolqaError)
     starts = [0]
     for start, stop in pairwise(bounds[1:]):
         before, after = slice(starts[-1], start), slice(start, stop)

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping
+from typing import IO
 
 import pandas as pd
 
@@ -13,6 +14,11 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
+    write_csv(table, buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def write_csv(table: pd.DataFrame, file: IO[bytes]) -> None:
     """Text that starts like a formula gets an apostrophe in front."""
     columns = {}
     for name, column in table.items():
@@ -24,8 +30,9 @@ def to_csv(table: pd.DataFrame) -> bytes:
             columns[name] = (
                 column.astype(float).round(4) if column.dtype == "float32" else column.round(6)
             )
-    text = pd.DataFrame(columns).to_csv(index=False, lineterminator="\n")
-    return text.encode("utf-8", errors="backslashreplace")
+    pd.DataFrame(columns, copy=False).to_csv(
+        file, index=False, lineterminator="\n", errors="backslashreplace"
+    )
 
 
 def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:

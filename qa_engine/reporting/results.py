@@ -1,10 +1,10 @@
 """An Assessment as a set of files, and back. docs/results.md describes them."""
 
 import io
-import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +15,34 @@ from .. import __version__
 from ..arrays import Array
 from ..assessment import TABLES, Assessment
 from ..errors import PoolqaError
+from ..files import Content
 from .casp import casp_qa
-from .csv_text import from_csv, to_csv
-from .output_folder import FORMAT_VERSION, MANIFEST, read_manifest, safe_names, write_folder
+from .csv_text import from_csv, to_csv, write_csv
+from .output_folder import (
+    FORMAT_VERSION,
+    MANIFEST,
+    manifest_text,
+    read_manifest,
+    safe_names,
+    write_folder,
+)
 
 _TABLE_FILES = {table: "scores.csv" if table == "models" else f"{table}.csv" for table in TABLES}
 _ARRAY_FILES = {"tm": "pairwise_tm.npz", "transforms": "transforms.npz"}
 _PLAIN = [f.name for f in fields(Assessment) if f.name not in (*TABLES, *_ARRAY_FILES)]
 
 
-def to_files(assessment: Assessment) -> tuple[dict[str, bytes], dict[str, Any]]:
+def to_files(assessment: Assessment) -> tuple[dict[str, Content], dict[str, Any]]:
     """The files that hold an assessment, and what its manifest says."""
-    files, types = {}, {}
+    files, types = dict[str, Content](), {}
     for name, file in _TABLE_FILES.items():
         table = getattr(assessment, name)
         if len(table.columns):
-            files[file] = to_csv(table)
+            files[file] = partial(write_csv, table)
             types[name] = {column: str(kind) for column, kind in table.dtypes.items()}
     for name, file in _ARRAY_FILES.items():
         if (array := getattr(assessment, name)) is not None:
-            np.savez(buffer := io.BytesIO(), names=np.array(assessment.names), **{name: array})
-            files[file] = buffer.getvalue()
+            files[file] = partial(np.savez, names=np.array(assessment.names), **{name: array})
     manifest = {"format_version": FORMAT_VERSION, "poolqa_version": __version__, "tables": types}
     return files, manifest | {name: getattr(assessment, name) for name in _PLAIN}
 
@@ -64,16 +71,16 @@ def write_results(
     if len(several) == 1:
         write_folder(Path(folder), *_output_files(several[0]))
         return
-    names, files = safe_names(one.name for one in several), dict[str, bytes]()
+    names, files = safe_names(one.name for one in several), dict[str, Content]()
     for name, assessment in zip(names, several, strict=True):
         own, manifest = _output_files(assessment)
-        own[MANIFEST] = json.dumps(manifest | {"files": list(own)}, indent=1).encode()
+        own[MANIFEST] = manifest_text(manifest, own, complete=True)
         files |= {f"{name}/{file}": content for file, content in own.items()}
     files["summary.csv"] = to_csv(summary(several).assign(folder=names))
     write_folder(Path(folder), files, {"format_version": FORMAT_VERSION, "folders": names})
 
 
-def _output_files(assessment: Assessment) -> tuple[dict[str, bytes], dict[str, Any]]:
+def _output_files(assessment: Assessment) -> tuple[dict[str, Content], dict[str, Any]]:
     files, manifest = to_files(assessment)
     if not assessment.residues.empty:
         for mode in (1, 2):

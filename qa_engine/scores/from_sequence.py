@@ -15,7 +15,7 @@ from ..predictions.expectations import KINDS, fill_built_in, fill_interchain, ou
 from ..reading.loading import PathLike
 from ..reading.pool import Pool
 from ..work import Workers
-from .single_model import FeatureMeter, ModelFeatures, read_weights
+from .single_model import TOTALS, FeatureMeter, read_weights
 
 _COLUMNS_OF = {"states": "ss_e, ss_h", "buried": "sa", "contacts": "contact"}
 _SMOOTHING = 7  # residues; one residue's features are mostly yes or no
@@ -64,14 +64,12 @@ class FromSequence:
             with self._if_available():
                 fill_interchain(self._pool, pairs, contact_map, self._predictor)
 
-    def model_scores(self, features: Sequence[ModelFeatures | None]) -> dict[str, Array]:
-        totals = [own.totals for own in features if own]
-        scores = {name: np.array([own[name] for own in totals]) for name in totals[0]}
+    def model_scores(self, features: Array) -> dict[str, Array]:
+        scores = {name: features[name] for name in TOTALS}
         return scores | {"linear": self._weights.linear(scores)}
 
-    def residue_scores(self, features: Sequence[ModelFeatures | None]) -> dict[str, Array]:
-        stacked = np.stack([own.by_residue for own in features if own], axis=1)
-        scores = dict(zip(FEATURES, stacked, strict=True))
+    def residue_scores(self, features: Array) -> dict[str, Array]:
+        scores = dict(zip(FEATURES, features["by_residue"].swapaxes(0, 1), strict=True))
         linear = self._weights.linear(scores).astype(np.float32)
         known = ~np.isnan(linear)
         for start, stop in pairwise(self._pool.target.slot_start):

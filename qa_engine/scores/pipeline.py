@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,6 @@ from ..arrays import Array
 from ..assessment import Assessment
 from ..columns import CLUSTERS, ESTIMATES, FEATURES, FIXED
 from ..errors import PoolqaError
-from ..geometry.dockq import DockqScorer
 from ..geometry.tm_score import TMScorer
 from ..messages import few
 from ..predictions.contact_map import ContactMap
@@ -21,20 +19,19 @@ from ..reading.loading import PathLike
 from ..reading.pool import Pool
 from ..work import Workers
 from . import consensus, quality, tables
-from .clusters import find_clusters
+from .clusters import find_clusters, find_interface_clusters
 from .interfaces import PoolContacts, describe_groups, parse_groups
+from .pairwise import Pairwise, choose_voters
 from .ranking import METHODS, check_weight, rank
 from .survey import Survey, survey
 from .verdict import verdict
-
-if TYPE_CHECKING:
-    from .single_model import FeatureMeter
 
 _FROM_PAIRS = ("ipsae", "pdockq", "pdockq2", "lis")
 _STATED = ("ptm", "iptm", "ranking_score")
 _CONFIDENCES = ("plddt", "interface_plddt", *_STATED, *_FROM_PAIRS)
 _MATRIX_USERS = {"pae": ("icps", "ipsae", "pdockq2", "lis"), "contact_probs": ("icps",)}
 _SINGLE_MODEL = ("linear", *FEATURES, "interface_energy", "clashes")
+_BY_VOTERS = ("monomer_pss", "dimer_pss", "mean_lddt", *CLUSTERS)
 _BLENDS = ("multicom", "multicom_rank")
 _EVIDENCE = (
     *ESTIMATES, "pss", "dimer_pss", "interface_size", "coverage", "plddt", *_STATED, "pdockq",
@@ -86,8 +83,11 @@ def score_pool(pool: Pool, options: Options, workers: Workers) -> Assessment:
         if name in result.models or (only is None and name in FIXED)
     ]
     result.models = result.models.reindex(columns=list(dict.fromkeys([*known, *result.models])))
-    result.tm = run.pairwise[0] if "pairwise" in vars(run) else None
+    result.tm = run.pairwise.tm if "pairwise" in vars(run) else None
     result.set_aside = [item.as_row() for item in pool.set_aside]
+    result.checksums = {model.entry.path: model.checksum for model in pool.models}
+    for facts in run.survey.facts if "survey" in vars(run) else ():
+        result.checksums |= facts.checksums
     run.explain(result)
     return result
 
@@ -135,9 +135,8 @@ class _Run:
         return TMScorer.of(self.pool.target, self.pool.anchors)
 
     @cached_property
-    def pairwise(self) -> tuple[Array, Array]:
-        mappings = self.wants("monomer_pss", "dimer_pss", "mean_lddt", *CLUSTERS)
-        return self.scorer.all_pairs(self.workers, mappings=mappings)
+    def pairwise(self) -> Pairwise:
+        return Pairwise(self.pool, self.scorer, self.workers, mappings=self.wants(*_BY_VOTERS))
 
     @cached_property
     def survey(self) -> Survey:
@@ -147,7 +146,6 @@ class _Run:
             labels=self.detailed,
             dockq=self.is_complex and self.wants("dimer_pss", *CLUSTERS),
             confidence=self.wants(*_CONFIDENCES),
-            meter=self._meter(),
             matrices=[
                 name
                 for name, users in _MATRIX_USERS.items()
@@ -155,10 +153,11 @@ class _Run:
             ],
         )
 
-    def _meter(self) -> "FeatureMeter | None":
-        if self.from_sequence is None or not self.wants(*_SINGLE_MODEL):
-            return None
-        return self.from_sequence.meter(predict=self.wants("linear", *FEATURES[2:]))
+    @cached_property
+    def features(self) -> Array:
+        assert self.from_sequence
+        meter = self.from_sequence.meter(predict=self.wants("linear", *FEATURES[2:]))
+        return meter.measure_pool(self.pool, self.workers)
 
     @cached_property
     def contacts(self) -> PoolContacts:
@@ -181,25 +180,13 @@ class _Run:
         return self.contact_map.probability(self.contacts.places)
 
     @cached_property
-    def dockq(self) -> Array | None:
-        facts, backbones, inner = self.survey.facts, self.survey.backbones, self.inner
-        if backbones is None:
-            return None
-        scorer = DockqScorer(self.pool.target, backbones, [own.dockq_contacts for own in facts])
-        self.survey.backbones = None  # the scorer has its own copy
-        near, contacts = [own.dockq_interface for own in facts], self.contacts
-        return consensus.pairwise_dockq(
-            self.pool,
-            scorer,
-            near,
-            lambda m: contacts.sides(m, inner),
-            self.pairwise[1],
-            self.workers,
-        )
+    def dockq(self) -> Array:
+        pool, pairwise = self.pool, self.pairwise
+        return consensus.pairwise_dockq(pool, pairwise, self.survey, self.contacts, self.inner)
 
     @cached_property
     def lddt(self) -> Array:
-        found = consensus.residue_lddt(self.pool, self.pairwise[1], self.votes, self.workers)
+        found = consensus.residue_lddt(self.pool, self.pairwise, self.votes, self.workers)
         return np.where(self.pool.residues >= 0, found, np.float32(np.nan))
 
     @cached_property
@@ -221,15 +208,15 @@ class _Run:
     def model_scores(self, coverage: pd.Series) -> dict[str, object]:
         pool, scores = self.pool, dict[str, object]()
         if self.wants("pss"):
-            scores["pss"] = consensus.pss(self.pairwise[0])
+            scores["pss"] = consensus.pss(self.pairwise.tm)
         if self.is_complex:
             scores |= self._complex_scores()
         if self.wants("coverage"):
             scores["coverage"] = coverage
         if self.wants(*CLUSTERS):
-            scores |= find_clusters(self.pairwise[0], self.dockq if self.is_complex else None)
+            scores |= self._clusters()
         if self.from_sequence and self.wants(*_SINGLE_MODEL):
-            found = self.from_sequence.model_scores([f.features for f in self.survey.facts])
+            found = self.from_sequence.model_scores(self.features)
             scores |= {name: found[name] for name in found if self.wants(name)}
         if self.wants("plddt"):
             scores["plddt"] = _row_means(self.plddt)
@@ -242,15 +229,22 @@ class _Run:
             ]
         return dict.fromkeys(self.wanted.intersection(_COMPUTED), np.nan) | scores
 
+    def _clusters(self) -> dict[str, Array]:
+        tm, voters = self.pairwise.tm, self.pairwise.voters
+        if not self.is_complex:
+            return find_clusters(tm)
+        apart = np.array([not len(self.contested(f.dockq_contacts)) for f in self.survey.facts])
+        return find_clusters(tm) | find_interface_clusters(tm, self.dockq, voters, apart)
+
     def with_estimates(self, models: pd.DataFrame) -> pd.DataFrame:
-        tm = similarity = self.pairwise[0]
-        found = quality.estimate(models, tm)
+        tm, voters = self.pairwise.tm, self.pairwise.voters
+        found, similarity = quality.estimate(models, tm), tm[voters]
         self.votes = found.vote
-        if self.is_complex and self.dockq is not None:
-            share, either_way = quality.DESIGN.interface_share, np.fmax(self.dockq, self.dockq.T)
-            similarity = (1 - share) * tm + share * np.nan_to_num(either_way, nan=1.0)
+        if self.is_complex:
+            dockq = np.nan_to_num(np.fmax(*consensus.either_way(self.dockq, voters)), nan=1.0)
+            similarity += quality.DESIGN.interface_share * (dockq - similarity)
         order = np.lexsort([-np.nan_to_num(x).round(6) for x in (models["pss"], found.combined)])
-        chosen = quality.shortlist(int(order[0]), similarity, found.vote)
+        chosen = quality.shortlist(int(order[0]), similarity.T.copy(), found.vote[voters])
         places = pd.Series(range(1, len(chosen) + 1), chosen, "Int64")
         return models.assign(**found._asdict(), combined=found.combined, shortlist=places)
 
@@ -260,9 +254,9 @@ class _Run:
             by_interface = self.contacts.interface_means(self.probability)
             scores["icps"] = self.contacts.icps(by_interface, self.contact_map)
         if self.wants("monomer_pss"):
-            scores["monomer_pss"] = consensus.monomer_pss(self.pool, self.pairwise[1], self.workers)
-        if self.wants("dimer_pss") and self.dockq is not None:
-            scores["dimer_pss"] = consensus.dimer_pss(self.dockq)
+            scores["monomer_pss"] = consensus.monomer_pss(self.pool, self.pairwise)
+        if self.wants("dimer_pss"):
+            scores["dimer_pss"] = consensus.mean_over_voters(self.dockq, self.pairwise.voters)
         if self.wants("interface_size"):
             scores["interface_size"] = [len(self.contested(f.contacts)) for f in self.survey.facts]
         if self.wants("interface_plddt"):
@@ -272,9 +266,7 @@ class _Run:
         if self.wants("interface_energy", *_FROM_PAIRS):
             counted = np.triu(~self.inner[np.ix_(entity, entity)], 1)
         if self.wants("interface_energy"):
-            scores["interface_energy"] = [
-                f.pair_scores["energy"][counted].sum() for f in self.survey.facts
-            ]
+            scores["interface_energy"] = self.features["between_chains"][:, counted].sum(axis=1)
         for name in filter(self.wants, _FROM_PAIRS):
             scores[name] = [
                 np.fmax.reduce(facts.pair_scores[name][counted])
@@ -296,7 +288,9 @@ class _Run:
             in_interface = self.in_interface(contested=False)
             values["interface"] = consensus.interface_probability(pool, in_interface)
             icps = contacts.interface_means(self.probability)
-            result.interfaces = tables.interface_table(pool, facts, contacts, icps, self.inner)
+            result.interfaces = tables.interface_table(
+                pool, facts, contacts, icps, self.features["between_chains"], self.inner
+            )
             result.contacts = tables.contact_table(
                 pool, facts, contacts, self.probability, self.inner
             )
@@ -304,7 +298,7 @@ class _Run:
         else:
             values["error"] = consensus.residue_error(pool, self.scorer, ranked, self.workers)
         if self.from_sequence:
-            values |= self.from_sequence.residue_scores([own.features for own in facts])
+            values |= self.from_sequence.residue_scores(self.features)
             expected = [own.contacts for own in self.from_sequence.expected]
             result.expected_contacts = tables.expected_contact_table(pool, expected)
         result.residues = tables.residue_table(pool, facts, values)
@@ -316,6 +310,11 @@ class _Run:
         pool, notes = self.pool, list(self.pool.notes)
         if len(pool) < 3 and self.wants("pss"):
             notes.append(f"Consensus cannot rank a pool of {('one', 'two')[len(pool) - 1]}.")
+        if self.wants(*_BY_VOTERS) and (voters := len(choose_voters(pool.names))) < len(pool):
+            notes.append(
+                f"Interfaces, chains and residues are compared with {voters:,} sampled "
+                "voters; pss and fold_quality use every model."
+            )
         if self.is_complex and "inner" in vars(self) and self.inner.any():
             result.groups = describe_groups(pool, self.inner)
             why = "" if self.user_groups is not None else (

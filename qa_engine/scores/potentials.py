@@ -5,12 +5,12 @@ their energies, so the two can never bin a pair differently.
 """
 
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
+from ..files import PARAMETERS
 from ..geometry.neighbours import near_pairs
 from ..geometry.protein import ATOM_TYPES, Protein
 from ..jit import as_index, as_single, inlined, kernel
@@ -29,7 +29,6 @@ DOPE, GOAP, CLASHES = range(3)
 
 _SHELL = np.searchsorted(SHELL_EDGES, np.arange(DISTANCE_BINS) * BIN_WIDTH, side="right")
 _CLASH = 2.2  # Å; closer than a short hydrogen bond
-_PARAMETERS = Path(__file__).parent.parent / "parameters" / "potentials.npz"
 
 
 class Tables(NamedTuple):
@@ -41,7 +40,7 @@ class Tables(NamedTuple):
 
 @cache
 def tables() -> Tables:
-    with np.load(_PARAMETERS) as stored:
+    with np.load(PARAMETERS / "potentials.npz") as stored:
         return Tables(stored["by_distance"].astype(np.float32), stored["by_angle"])
 
 

@@ -12,6 +12,7 @@ from ..arrays import Array
 from ..columns import HADDOCK_SCORE
 
 SHORTLIST = 5
+_COLUMNS_AT_ONCE = 512  # so that a large matrix is not copied whole
 _LEAST_SPREAD = 0.005  # lets a model's own evidence decide where all agree
 
 
@@ -82,10 +83,13 @@ def _lead(values: pd.Series, groups: pd.Series) -> Array:
 def voted(similarity: Array, vote: Array) -> Array:
     """The mean over voters (rows) for each model. A model's vote for itself counts as much as
     its nearest neighbour's would, so that a heavy voter is neither rewarded nor punished."""
-    others = np.nan_to_num(similarity)
-    np.fill_diagonal(others, 0)
-    np.fill_diagonal(others, others.max(axis=0))
-    return (vote.astype(np.float32) @ others).astype(float)
+    means = []
+    for start in range(0, len(vote), _COLUMNS_AT_ONCE):
+        others = np.nan_to_num(similarity[:, start : start + _COLUMNS_AT_ONCE])
+        np.fill_diagonal(others[start:], 0)
+        np.fill_diagonal(others[start:], others.max(axis=0))
+        means.append(vote.astype(np.float32) @ others)
+    return np.concatenate(means, dtype=float)
 
 
 def expected_tm(agreement: Array, design: Design = DESIGN) -> Array:
@@ -133,10 +137,13 @@ def estimate(table: pd.DataFrame, tm: Array, design: Design = DESIGN) -> Quality
 
 
 def shortlist(first: int, similarity: Array, vote: Array) -> list[int]:
-    """Starting from the first pick, add the model that best stands for the voters left out."""
+    """Starting from the first pick, add the model that best stands for the voters left out.
+
+    `similarity` is (models, voters).
+    """
     chosen, weights = [first], (vote**0.6).astype(np.float32)
     covered = similarity[first] ** 2
-    while len(chosen) < min(SHORTLIST, len(vote)):
+    while len(chosen) < min(SHORTLIST, len(similarity)):
         gains = np.array([np.maximum(row**2, covered) @ weights for row in similarity])
         gains[chosen] = -1
         chosen.append(int(gains.argmax()))

@@ -2,35 +2,34 @@
 
 import json
 import os
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
-from ..columns import FEATURES
+from ..cache import digest
+from ..columns import FEATURES, WEIGHT_SETS
 from ..errors import PoolqaError
+from ..files import PARAMETERS
 from ..geometry.contacts import CONTACT_DISTANCE, PlacedAtoms
 from ..geometry.protein import Protein, residue_kinds
 from ..geometry.secondary_structure import HELIX, STRAND
 from ..predictions.expectations import UNKNOWN, Expected
 from ..reading.entries import file_entry
+from ..reading.models import readers_of
 from ..reading.pool import Pool
 from ..reading.predictors import read_json
+from ..reading.structure import Structure
+from ..work import Workers
 from . import potentials
+from .shelf import Row, Shelf
 
 # The most that a residue can cost, and so what a missing one costs: leaving one out never helps.
 WORST = {"dope": 20.0, "goap": 100.0, "sa": 1.0, "ss_e": 1.0, "ss_h": 1.0, "contact": 1.0}
+TOTALS = (*FEATURES, "clashes")
 WEIGHTS_FORMAT = 1
-WEIGHT_SETS = ("default", "searched", "regressed")
 _WITHOUT_PREDICTION = 0.5
-
-
-class ModelFeatures(NamedTuple):
-    totals: dict[str, float]  # FEATURES, and clashes
-    by_residue: Array  # (features, index)
-    between_chains: Array  # (slots, slots) GOAP-style energy
 
 
 class FeatureMeter:
@@ -55,14 +54,49 @@ class FeatureMeter:
             )
 
         self._states, self._buried = along_sites("states"), along_sites("buried")
-        self._contacts = []
+        self._contacts: list[Array] = []
         for own, start in zip(expected, target.entity_start, strict=False):
             pairs = (
                 np.empty((0, 2), int) if own.contacts is None else own.contacts[:, :2].astype(int)
             )
             self._contacts.append(pairs[(self._copies[start + pairs] > 0).all(axis=1)])
 
-    def measure(self, atoms: PlacedAtoms) -> ModelFeatures:
+        slots = len(target.slot_entity)
+        self._record = np.dtype(
+            [
+                *((name, float) for name in TOTALS),
+                ("by_residue", np.float32, (len(FEATURES), len(target.site))),
+                ("between_chains", float, (slots, slots)),  # GOAP-style energy
+            ]
+        )
+
+    def measure_pool(self, pool: Pool, workers: Workers) -> Array:
+        """A record for each model; only those that the cache lacks are read and measured."""
+        expected = (self._kinds, self._copies, self._states, self._buried, *self._contacts)
+        keys = [
+            digest(model.checksum, model.number, anchors, rows)
+            for model, anchors, rows in zip(pool.models, pool.anchors, pool.residues, strict=True)
+        ]
+        shelf = Shelf((pool.target.slots, pool.target.lengths, *expected), keys, [b"features"])
+        wanted, records = np.ones((len(pool), 1), bool), np.empty(len(pool), self._record)
+        for model, _, record in shelf.take(wanted):
+            records[model] = record[0]
+        new = np.flatnonzero(wanted)
+        jobs = (
+            (new[n], pool.residues[new[n]], read)
+            for n, read in readers_of([pool.models[model] for model in new])
+        )
+        measured = workers.spread("Judging single models", self._read_and_measure, jobs, len(new))
+        for model, _, record in shelf.keep(measured):
+            records[model] = record[0]
+        return records
+
+    def _read_and_measure(self, job: tuple[int, Array, Callable[[], Structure]]) -> Row:
+        model, rows, read = job
+        return Row(model, np.zeros(1, int), self.measure(PlacedAtoms(self._target, rows, read())))
+
+    def measure(self, atoms: PlacedAtoms) -> Array:
+        """One record: TOTALS, "by_residue" and "between_chains"."""
         target = self._target
         slots = len(target.slot_entity)
         places = np.flatnonzero(atoms.present & self._is_protein)
@@ -109,7 +143,8 @@ class FeatureMeter:
         values["contact"] = missed[places]
         by_residue = np.full((len(FEATURES), len(target.site)), np.nan, np.float32)
         by_residue[:, places] = [values[name] for name in FEATURES]
-        return ModelFeatures(totals | {"clashes": clashes}, by_residue, between + between.T)
+        record = (*(totals[name] for name in FEATURES), clashes, by_residue, between + between.T)
+        return np.array([record], self._record)
 
     def _over_target(self, name: str, site: Array, values: Array, judged: Array) -> float:
         """The mean over the target's residues, however many of them the model has."""
@@ -164,11 +199,7 @@ class Weights(NamedTuple):
 def read_weights(choice: str | os.PathLike[str] | None) -> Weights:
     """One of WEIGHT_SETS, or a file from `poolqa fit`."""
     choice = choice or "default"
-    path = (
-        Path(__file__).parent.parent / f"parameters/weights_{choice}.json"
-        if choice in WEIGHT_SETS
-        else choice
-    )
+    path = PARAMETERS / f"weights_{choice}.json" if choice in WEIGHT_SETS else choice
     try:
         content = read_json(file_entry(path))
         if content["poolqa_weights"] > WEIGHTS_FORMAT:

@@ -1,8 +1,7 @@
-"""The one pass over every model's atoms and confidence files."""
+"""A pass over every model's atoms and confidence files."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,9 +15,6 @@ from ..reading.pool import Pool
 from ..reading.structure import Structure
 from ..work import Workers
 from .confidence import believed_plddt, chain_pair_scores, looks_like_plddt
-
-if TYPE_CHECKING:
-    from .single_model import FeatureMeter, ModelFeatures
 
 
 @dataclass
@@ -36,7 +32,7 @@ class ModelFacts:
     scalars: dict[str, float] = field(default_factory=dict)
     pair_scores: dict[str, Array] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
-    features: "ModelFeatures | None" = None
+    checksums: dict[str, str] = field(default_factory=dict)  # of the confidence files
 
 
 @dataclass
@@ -54,13 +50,12 @@ def survey(
     dockq: bool,
     confidence: bool,
     matrices: Sequence[str],
-    meter: "FeatureMeter | None",
 ) -> Survey:
     """Gather only what is asked for. `matrices` may name "pae" and "contact_probs"."""
     backbones = np.empty((*pool.residues.shape, 4, 3), np.float32) if dockq else None
 
     def visit(index: int, structure: Structure) -> tuple[ModelFacts, Evidence | None]:
-        atoms = PlacedAtoms(pool, index, structure)
+        atoms = PlacedAtoms(pool.target, pool.residues[index], structure)
         facts, evidence = ModelFacts(atoms.contacts(), atoms.beta_contacts), None
         if labels:
             own = structure.labels[:, [CHAIN, NUMBER, INSERTION, RESIDUE_NAME]]
@@ -71,6 +66,7 @@ def survey(
         if confidence or matrices:
             found = read_confidence(pool.models[index], structure, matrices)
             facts.scalars, facts.problems = found.scalars, found.problems
+            facts.checksums = found.checksums
             if found.plddt is not None:
                 facts.plddt = atoms.on_index(structure.anchor_atoms, found.plddt)
                 facts.plddt_is_guess = found.plddt_is_guess
@@ -80,9 +76,6 @@ def survey(
                 facts.pair_scores = chain_pair_scores(atoms, found, pool.target.slot)
             if "contact_probs" in matrices:
                 evidence = evidence_of(atoms, found, pool.target)
-        if meter:
-            facts.features = meter.measure(atoms)
-            facts.pair_scores["energy"] = facts.features.between_chains
         return facts, evidence
 
     gathered, pooled = {}, EvidencePool(pool.target)

@@ -136,7 +136,12 @@ def contact_table(
 
 
 def interface_table(
-    pool: Pool, facts: list[ModelFacts], contacts: PoolContacts, icps: Array, inner: Array
+    pool: Pool,
+    facts: list[ModelFacts],
+    contacts: PoolContacts,
+    icps: Array,
+    energy: Array,
+    inner: Array,
 ) -> pd.DataFrame:
     """One row for each pair of chains of each model; `icps` is that of each touching pair."""
     target = pool.target
@@ -155,7 +160,7 @@ def interface_table(
         return column
 
     bounds = np.searchsorted(model, np.arange(len(pool) + 1))
-    confidences = {name: np.full(len(keys), np.nan) for name in (*PAIR_COLUMNS, "energy")}
+    confidences = {name: np.full(len(keys), np.nan) for name in PAIR_COLUMNS}
     for own, start, stop in zip(facts, bounds, bounds[1:], strict=False):
         for name, table in own.pair_scores.items():
             confidences[name][start:stop] = table[first[start:stop], second[start:stop]]
@@ -169,6 +174,7 @@ def interface_table(
             "icps": spread(icps, np.nan),
             "frequency": spread(contacts.interface_means(contacts.frequency), np.nan),
             **confidences,
+            "energy": energy[model, first, second],
         }
     )
 
