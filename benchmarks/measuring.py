@@ -1,14 +1,19 @@
 """What the benchmarks share."""
 
+import os
 import resource
 import shutil
 import subprocess
+import sys
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from qa_engine import cache
 from qa_engine.reading.models import structure_of
 from qa_engine.reading.writing import mmcif_text
 
@@ -34,15 +39,43 @@ def seconds(function, clock=time.process_time, repeats=5):
     return float(np.median(times[1:]))
 
 
+@contextmanager
+def workspace():
+    """A temporary folder, with a cache of its own for this process and its children."""
+    with tempfile.TemporaryDirectory() as temporary:
+        os.environ["POOLQA_CACHE"] = str(Path(temporary, "cache"))
+        yield Path(temporary)
+
+
+def forget_scores():
+    """Empty the cache but for the predictions from sequence, which are timed apart."""
+    shutil.rmtree(cache.folder() / "scores", ignore_errors=True)
+
+
+def shell(*arguments, **environment):
+    """The wall time of a poolqa command, and its peak memory in GB."""
+    command = [sys.executable, "-m", "qa_engine", *map(str, arguments)]
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | environment)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def archive(name):
+    return next(DATA.glob(f"*/{name}/models.tar.xz"))
+
+
 def unpack(name, folder):
-    shutil.unpack_archive(next(DATA.glob(f"*/{name}/models.tar.xz")), folder / name)
+    shutil.unpack_archive(archive(name), folder / name)
     return folder / name
 
 
 def write_shaken(pool, folder, count, shift, degrees):
     """Copies of a pool's models, each chain moved at random and the chains' order shuffled."""
     random = np.random.default_rng(0)
-    folder.mkdir()
+    folder.mkdir(parents=True)
     structures = [structure_of(model) for model in pool.models[:count]]
     for number in range(count):
         structure = structures[number % len(structures)]

@@ -1,4 +1,4 @@
-"""The panel's response times. Run by interfaces.py, inside PyMOL."""
+"""The panel's response times. Run by features.py, inside PyMOL."""
 
 import os
 import sys

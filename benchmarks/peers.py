@@ -14,6 +14,7 @@ from pathlib import Path
 
 # Idle BLAS threads spin, which would count as CPU time on both sides.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["POOLQA_CACHE_GB"] = "0"
 
 import gemmi
 

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import re
-import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
@@ -13,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from platformdirs import user_cache_path
 
-from .arrays import Array
+from .arrays import Array, load_arrays
 from .errors import PoolqaError
 from .files import PARAMETERS, write_file
 
@@ -21,6 +20,7 @@ _KINDS = ("scores", "sequences")
 _OURS = re.compile(r"\.?[0-9a-f]{64}(-[0-9a-f]+)?\.npz(\.[0-9a-f]+\.part)?")
 _DEFAULT_GB = 5
 _LEAST_CHARGE = 250_000  # bytes; keeps the number of files within bounds too
+_room = 0  # bytes that this process may add before it looks at the whole cache again
 
 
 class CacheUse(NamedTuple):
@@ -78,26 +78,35 @@ def load(path: Path, names: Sequence[str]) -> list[Array] | None:
     if not limit():
         return None
     try:
-        with path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = [stored[name] for name in names]
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+        with path.open("rb") as file:
+            arrays = list(load_arrays(file, names).values())
+    except (OSError, PoolqaError):
         return None
     with suppress(OSError):
         os.utime(path)  # what was used longest ago goes first
     return arrays
 
 
+def place_of(kind: str, name: bytes) -> Path:
+    """Where the entries with this digest lie, less their endings. No folder grows large."""
+    return folder() / kind / name.hex()[:2] / name.hex()
+
+
 def store(path: Path, arrays: Mapping[str, Any]) -> None:
-    if sum(array.nbytes for array in arrays.values()) < limit():
+    global _room
+    size = sum(array.nbytes for array in arrays.values())
+    if size < limit():
         with suppress(PoolqaError, OSError):  # a full disk or a read-only home
-            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            path.parent.parent.mkdir(0o700, parents=True, exist_ok=True)
             write_file(path, lambda file: np.savez(file, **arrays))
-            _trim(limit())
+            if (_room := _room - max(size, _LEAST_CHARGE)) < 0:
+                _room = limit() // 50
+                _trim(limit() - _room)
 
 
 def _files() -> Iterator[tuple[os.stat_result, Path]]:
     for kind in _KINDS:
-        for path in (folder() / kind).glob("*.npz*"):
+        for path in (folder() / kind).rglob("*.npz*"):
             if _OURS.fullmatch(path.name):
                 with suppress(FileNotFoundError):  # another run has just removed it
                     yield path.stat(), path

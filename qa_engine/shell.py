@@ -83,10 +83,8 @@ def score(options: Namespace) -> None:
     if len(results) == 1:
         print(text.describe(results[0], options.top or None))
     else:
-        table = summary(results)
-        columns = ["target", "stoichiometry", "models", "model", *text.headline_columns(table)]
         print(f"{len(results)} targets, and the best model of each\n")
-        print(text.format_table(table[list(dict.fromkeys(columns))]), end="\n\n")
+        print(text.format_table(text.best_of_each(summary(results))), end="\n\n")
         targets_of: dict[str, list[str]] = {}
         for result in results:
             for note in result.notes:

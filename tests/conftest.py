@@ -26,6 +26,8 @@ def _own_cache_and_no_language_model(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POOLQA_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("POOLQA_ESM", "none")
+        # Else a test that scores twice could be comparing a result with its own copy.
+        patch.setattr("qa_engine.scores.shelf._WORTH_SAVING", 1e9)
         yield
 
 
@@ -74,4 +76,5 @@ def own_cache(tmp_path, monkeypatch):
     """An empty cache that keeps even quick work."""
     monkeypatch.setenv("POOLQA_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("qa_engine.scores.shelf._WORTH_SAVING", 0)
+    monkeypatch.setattr("qa_engine.cache._room", 0)
     return tmp_path / "cache"

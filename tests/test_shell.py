@@ -16,7 +16,18 @@ from qa_engine.cli import main
 from qa_engine.columns import FIXED
 from qa_engine.reporting.model_files import model_file
 
-AWKWARD = ["=1+1", "a b;c,'d\"", "<script>x<", "line\nbreak", "naïve_β", "001", "NA"]
+AWKWARD = [
+    "=1+1",
+    "a b;c,'d\"",
+    "<script>x<",
+    "line\nbreak",
+    "naïve_β",
+    "001",
+    "NA",
+    "cr\rx",
+    "@x",
+    "+'y",
+]
 
 
 def run(*arguments):

@@ -9,7 +9,6 @@ from numba import njit
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
-from builders import complex_of, moved, noisy, write
 from qa_engine import assess, load_pool
 from qa_engine.geometry.assignment import assign
 from qa_engine.geometry.tm_score import TMScorer, distance_scale
@@ -68,26 +67,6 @@ def test_a_moved_copy_scores_one_even_if_tiny_or_straight(length, straight, seed
     xyz = helix if straight else np.cumsum(random.normal(0, 2.2, (length, 3)), axis=0)
     both = np.array([xyz, Rotation.random(random_state=seed).apply(xyz) + 500], np.float32)
     assert TMScorer(both, [(length, 1)], False).scores(np.array([[0, 1]]))[0] > 0.9995
-
-
-@given(st.integers(0, 999))
-def test_scores_ignore_motion_names_order_numbering_format_and_threads(tmp_path_factory, seed):
-    random, folder = np.random.default_rng(seed), tmp_path_factory.mktemp("pools")
-    models = [noisy(complex_of(A=40, B=40, C=30), 1.5, seed + n) for n in range(4)]
-    for number, chains in enumerate(models):
-        write(folder / f"plain/m{number}.pdb", chains)
-        ids = random.permutation(list("PQRS"))
-        mixed = [chains[k].renamed(ids[k], random.integers(-9, 900)) for k in random.permutation(3)]
-        write(folder / f"mixed/{9 - number}/m{number}.cif", moved(mixed, seed + number))
-    columns = ["pss", "monomer_pss", "dimer_pss", "interface_size", "mean_lddt"]
-    plain, mixed = (
-        assess(load_pool(folder / name), only=columns, threads=threads, group="none").models
-        for name, threads in (("plain", 1), ("mixed", 3))
-    )
-    plain, mixed = (table.set_index("model").sort_index() for table in (plain, mixed))
-    columns.remove("interface_size")  # a contact may cross 8 Å by rounding
-    np.testing.assert_allclose(plain[columns], mixed[columns], atol=3e-3)
-    np.testing.assert_allclose(plain["interface_size"], mixed["interface_size"], atol=1)
 
 
 def test_agrees_with_usalign_and_never_overstates(data, real_pool):

@@ -1,7 +1,7 @@
 """Scores against true scores, over one target or many."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from ..arrays import Array
 from ..columns import ICPS_WEIGHT
 from ..errors import PoolqaError
-from ..scores.ranking import lower_is_better
+from ..scores.ranking import lower_is_better, multicom
 from . import metrics
 from .labelled import Labelled
 
@@ -53,11 +53,12 @@ def _has(target: Labelled, name: str) -> bool:
 
 
 def _blend(target: Labelled, weight: float) -> Array:
-    return (1 - weight) * oriented(target, "pss") + weight * np.nan_to_num(oriented(target, "icps"))
+    return multicom(oriented(target, "pss"), np.nan_to_num(oriented(target, "icps")), weight)
 
 
 def evaluate(targets: Sequence[Labelled], scores: Sequence[str] = ()) -> Evaluation:
     """Judge some columns (by default poolqa's main ones), each on the targets that have it."""
+    targets = [replace(target, table=target.table.copy()) for target in targets]
     blendable = [target for target in targets if _has(target, "pss") and _has(target, "icps")]
     for target in blendable:
         if not _has(target, "multicom"):

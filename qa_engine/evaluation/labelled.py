@@ -2,6 +2,7 @@
 
 import io
 import os
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -138,15 +139,14 @@ def read_table(path: PathLike) -> pd.DataFrame:
     if header is None:
         raise PoolqaError(f"{os.fspath(path)}: no header with a column named model")
     separator = max(",;\t", key=lines[header].count)
+    text = io.StringIO("\n".join(lines[header:]))
     try:
-        table = pd.read_csv(
-            io.StringIO("\n".join(lines[header:])),
-            sep=separator,
-            dtype=str,
-            keep_default_na=False,
-            index_col=False,
-        )
-    except ValueError as error:
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", pd.errors.ParserWarning)  # of a row that is too long
+            table = pd.read_csv(
+                text, sep=separator, dtype=str, keep_default_na=False, index_col=False
+            )
+    except (ValueError, pd.errors.ParserWarning) as error:
         raise PoolqaError(f"{os.fspath(path)}: {str(error).strip()}") from error
     table = table.rename(columns=lambda name: name.strip().lower()).fillna("").map(str.strip)
     table = table[table["model"] != ""].reset_index(drop=True)
@@ -158,7 +158,7 @@ def read_table(path: PathLike) -> pd.DataFrame:
         texts = table[name] if separator == "," else table[name].str.replace(",", ".")
         numbers = pd.to_numeric(texts, errors="coerce")
         if (numbers.notna() | texts.str.lower().isin(["", "na", "n/a", "nan", "-"])).all():
-            table[name] = numbers
+            table[name] = numbers.where(numbers.abs() < 1e30)  # some programs mark a failure so
     return table
 
 

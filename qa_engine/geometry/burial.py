@@ -41,14 +41,14 @@ def accessible_area(xyz: Array, radii: Array) -> Array:
     along = np.ascontiguousarray(along * np.where((along**3).sum(axis=0) < 0, -1, 1), np.float32)
     reach = (radii + _PROBE).astype(np.float32)
     pairs = near_pairs(along, np.arange(len(xyz)), 0.0, reach).pairs
-    exposed, shares = aligned_zeros((len(xyz), _POINTS)) + 1, np.empty(len(xyz))
-    _cover(along, reach, pairs, _sphere(), exposed, shares)
+    covered, shares = aligned_zeros((len(xyz), _POINTS)), np.empty(len(xyz))
+    _cover(along, reach, pairs, _sphere(), covered, shares)
     return 4 * np.pi * reach**2 * shares
 
 
 @kernel
 def _cover(
-    xyz: Array, reach: Array, pairs: Array, sphere: Array, exposed: Array, shares: Array
+    xyz: Array, reach: Array, pairs: Array, sphere: Array, covered: Array, shares: Array
 ) -> None:
     for pair in range(2 * len(pairs)):
         a, b = as_index(pairs[pair >> 1, pair & 1]), as_index(pairs[pair >> 1, 1 - (pair & 1)])
@@ -58,9 +58,10 @@ def _cover(
         for block in range(_POINTS // WIDTH):
             point, at = load_point(sphere, block), a * _POINTS + block * WIDTH
             height = point[0] * x + point[1] * y + point[2] * z
-            store(exposed, at, if_less(height, plane, load(exposed, at), 0.0))
+            # Counting, since a conditional store is several times slower on AMD's processors.
+            store(covered, at, load(covered, at) + if_less(height, plane, 0.0, 1.0))
     for atom in range(len(xyz)):
         count = splat(0.0)
         for block in range(_POINTS // WIDTH):
-            count += load(exposed, atom * _POINTS + block * WIDTH)
+            count += if_less(load(covered, atom * _POINTS + block * WIDTH), 0.5, 1.0, 0.0)
         shares[atom] = total(count) / _POINTS

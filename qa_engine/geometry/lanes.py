@@ -66,12 +66,17 @@ _define_operator(operator.mul, "fmul")
 _define_operator(operator.truediv, "fdiv")
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+def _address(context: Any, builder: Any, signature: Any, args: Any, stride: Any = None) -> Any:
     """Where element args[1] of array args[0] lies, counting through all its dimensions."""
-    array = signature.args[0]
-    if array.dtype != types.float32 or array.layout != "C":
-        raise TypeError(f"lanes need a contiguous float32 array, not {array}")
-    return builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+    kind, start = signature.args[0], args[1]
+    if kind.dtype != types.float32 or kind.layout != "C":
+        raise TypeError(f"lanes need a contiguous float32 array, not {kind}")
+    array = context.make_array(kind)(context, builder, args[0])
+    if context.enable_boundscheck:  # as the tests ask with NUMBA_BOUNDSCHECK
+        reach = builder.mul(stride or start.type(1), start.type(WIDTH - 1))
+        for index in (start, builder.add(start, reach)):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.gep(array.data, [start])
 
 
 def _builtin(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -112,7 +117,7 @@ def store(_: Any, array: Any, start: Any, value: Any) -> Any:
 
 
 def _strided(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
-    first, stride = _address(context, builder, signature, args), args[2]
+    first, stride = _address(context, builder, signature, args, args[2]), args[2]
     return [builder.gep(first, [builder.mul(stride, stride.type(lane))]) for lane in range(WIDTH)]
 
 
@@ -185,11 +190,13 @@ def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return _LANES(left, right, then, otherwise), lower
 
 
-@_builtin
-def sqrt(_: Any, value: Any) -> Any:
+def _unary(name: str) -> Callable[..., Any]:
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         prototype = ir.FunctionType(_VECTOR, [_VECTOR])
-        function = cgutils.get_or_insert_function(builder.module, prototype, "llvm.sqrt.v8f32")
+        function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.v8f32")
         return builder.call(function, args)
 
-    return _LANES(_LANES), lower
+    return _builtin(lambda _, value: (_LANES(_LANES), lower))
+
+
+sqrt, floor, absolute = map(_unary, ("sqrt", "floor", "fabs"))

@@ -89,7 +89,9 @@ class Predictor:
         return [self._known[sequence] for sequence in sequences]
 
     def _cached(self, sequence: str) -> Predicted:
-        path = cache.folder() / "sequences" / f"{cache.digest(self._version, sequence).hex()}.npz"
+        path = cache.place_of("sequences", cache.digest(self._version, sequence)).with_suffix(
+            ".npz"
+        )
         if (halves := cache.load(path, Predicted._fields)) is None:
             found = predict_in_windows(self._model(), sequence)
             halves = [value.astype(np.float16) for value in found]

@@ -109,7 +109,8 @@ def _match(pool: Pool, found: Outside, beside: list[Outside]) -> tuple[Entity, A
     (sequence,) = options
     index = np.arange(len(sequence))
     chain = Chain("", "protein", sequence, index, index + 1, np.zeros((len(index), 3)))
-    if not sequence.isascii() or (entity := closest_entity(chain, proteins, 0.9)) is None:
+    is_sequence = sequence.isascii() and sequence.isalpha()
+    if not is_sequence or (entity := closest_entity(chain, proteins, 0.9)) is None:
         raise PoolqaError("its sequence is that of no chain")
     return entity, entity.place(chain).positions
 

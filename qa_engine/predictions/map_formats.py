@@ -12,7 +12,7 @@ from ..reading.entries import Entry
 
 _RECORDS = {"PFRMAT", "TARGET", "AUTHOR", "METHOD", "REMARK", "MODEL", "RMODE", "END", "PARENT"}
 _ARRAY_NAMES = ("contact_probs", "contacts", "contact", "probabilities", "probs", "prob", "cmap")
-RESIDUE = re.compile(r"([A-Za-z]*):?(\d+)(?:\.0*)?")
+RESIDUE = re.compile(r"([A-Za-z]*):?(\d{1,18})(?:\.0*)?")
 _SEQUENCE = re.compile(r"[ACDEFGHIKLMNPQRSTUVWXY:]+")
 _NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
 _ROW = re.compile(
@@ -69,12 +69,13 @@ def split_lines(text: str) -> tuple[list[list[str]], list[int], str]:
     return rows, numbers, sequence
 
 
+@np.errstate(over="raise")
 def as_floats(rows: list[list[str]], numbers: list[int]) -> Array:
     values = np.empty((len(rows), len(rows[0])), np.float32)
     for index, row in enumerate(rows):
         try:
             values[index] = row
-        except ValueError as error:
+        except (ValueError, FloatingPointError) as error:
             raise PoolqaError(f"line {numbers[index]}: {error}") from error
     return values
 

@@ -1,8 +1,6 @@
 """A predictor's own confidences for one model, on one scale and in the model's residue order."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain
@@ -11,7 +9,7 @@ from typing import Any
 import gemmi
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, load_arrays
 from ..errors import PoolqaError
 from .atom_records import CHAIN, NUMBER, is_mmcif, pack
 from .entries import Entry
@@ -34,7 +32,7 @@ KEYS = {
     "contact_probs": ("contact_probs",),
 }  # fmt: skip
 MATRICES = ("pae", "contact_probs")
-_MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError)
+_MALFORMED = (ValueError, TypeError, KeyError, IndexError, AttributeError, ArithmeticError)
 
 
 @dataclass
@@ -86,11 +84,7 @@ def read_confidence(
 
 def read_arrays(entry: Entry) -> dict[str, Array]:
     """The arrays of an .npz file, or that of an .npy file under the file's name."""
-    try:
-        loaded = np.load(io.BytesIO(entry.read()), allow_pickle=False)
-        return {entry.name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, OSError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        raise PoolqaError("not a NumPy file of plain numbers") from error
+    return load_arrays(io.BytesIO(entry.read()), lone=entry.name)
 
 
 def _read_document(entry: Entry, unwanted: list[str]) -> dict[str, Any]:
@@ -215,8 +209,8 @@ def _is_constant(structure: Structure) -> bool:
 def _plddt_in_file(model: Model, structure: Structure) -> Array | None:
     if model.origin.layout.plddt is False or model.experimental:
         return None
-    if _is_constant(structure):
-        return _modelcif_plddt(model.entry, structure)
+    if _is_constant(structure):  # a table for several models would fit none of them
+        return None if model.number else _modelcif_plddt(model.entry, structure)
     values = structure.bfactors
     return values if np.nanmin(values) >= 0 and np.nanmax(values) <= 100 else None
 

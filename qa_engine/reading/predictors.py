@@ -200,7 +200,8 @@ class Recogniser:
             )
             if summaries or matrices or not layout.common_name:
                 seed, sample = (
-                    int(g) if (g := groups.get(n)) else None for n in ("seed", "sample")
+                    int(g) if (g := groups.get(n)) and len(g) < 19 else None
+                    for n in ("seed", "sample")
                 )
                 key = layout.key and f"{entry.folder}/{layout.key.format(**groups)}"
                 twin = twin or groups.get("twin") is not None

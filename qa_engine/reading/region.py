@@ -8,7 +8,9 @@ import numpy as np
 from ..errors import PoolqaError
 from .pool import Pool, Region
 
-_PART = re.compile(r"(?:(?P<chain>[^:]+):)?(?P<first>-?\d+)(?:(?:-|–|\.\.)(?P<last>-?\d+))?")
+_PART = re.compile(
+    r"(?:(?P<chain>[^:]+):)?(?P<first>-?\d{1,9})(?:(?:-|–|\.\.)(?P<last>-?\d{1,9}))?"
+)
 
 
 def restrict(pool: Pool, region: str, like: str | None = None) -> Pool:

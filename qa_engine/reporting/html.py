@@ -16,9 +16,11 @@ from ..columns import COLUMNS
 from ..errors import PoolqaError
 from ..files import write_new_or_alike
 from . import plots
-from .text import conclusions, format_value
+from .results import summary
+from .text import best_of_each, conclusions, format_value, not_scored
 
 SIGNATURE = '<meta name="generator" content="poolqa'
+_MOST_PLOTTED = 5  # targets; the plots of each take 0.7 s and 0.4 MB
 _STYLE = """
 body{font:15px system-ui,sans-serif;margin:2em auto;max-width:76em;padding:0 1em}
 .plots{display:flex;flex-wrap:wrap;gap:1em}figure{margin:0}img{width:24em}figcaption{font-weight:600}
@@ -45,19 +47,24 @@ def write_report(results: Assessment | Sequence[Assessment], path: str | os.Path
 def html_report(results: Sequence[Assessment]) -> bytes:
     used = dict.fromkeys(column for result in results for column in result.scores)
     glossary = "".join(f"<dt>{name}<dd>{escape(COLUMNS[name].description)}" for name in used)
+    sections = [_section(result, n < _MOST_PLOTTED) for n, result in enumerate(results)]
+    overview = _overview(results) if len(results) > 1 else ""
     return (
         f'<!doctype html><html lang="en"><meta charset="utf-8">{SIGNATURE} {__version__}">'
         f"<title>{escape(results[0].name)}: poolqa</title><style>{_STYLE}</style>"
-        f"{''.join(map(_section, results))}<h2>The scores</h2><dl>{glossary}</dl>"
+        f"{overview}{''.join(sections)}<h2>The scores</h2><dl>{glossary}</dl>"
         f"<script>{_SORTING}</script></html>"
     ).encode(errors="xmlcharrefreplace")
 
 
-def _section(result: Assessment) -> str:
-    notes = [
-        *conclusions(result),
-        *(f"Not scored: {i['source']}: {i['reason']}" for i in result.set_aside),
-    ]
+def _overview(results: Sequence[Assessment]) -> str:
+    plotted = f" The first {_MOST_PLOTTED} have plots." * (len(results) > _MOST_PLOTTED)
+    table = _table(best_of_each(summary(results)))
+    return f"<h1>{len(results)} targets</h1><p>The best model of each.{plotted}</p>{table}"
+
+
+def _section(result: Assessment, plotted: bool) -> str:
+    notes = [*conclusions(result), *not_scored(result.set_aside)]
     texts = [
         c for c in ("predictor", "mark", "note") if c in result.models and any(result.models[c])
     ]
@@ -68,7 +75,7 @@ def _section(result: Assessment) -> str:
         f"<ul>{''.join(f'<li>{escape(note)}' for note in notes)}</ul>",
         f"<h2>Models</h2>{_table(table)}",
     ]
-    if not result.residues.empty:
+    if plotted and not result.residues.empty:
         x, y = plots.default_axes(result)
         figures = (
             _figure("Similarity", plots.similarity_map, result),

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from .. import __version__
-from ..arrays import Array
+from ..arrays import load_arrays
 from ..assessment import TABLES, Assessment
 from ..errors import PoolqaError
 from ..files import Content
@@ -44,6 +44,7 @@ def to_files(assessment: Assessment) -> tuple[dict[str, Content], dict[str, Any]
         if (array := getattr(assessment, name)) is not None:
             files[file] = partial(np.savez, names=np.array(assessment.names), **{name: array})
     manifest = {"format_version": FORMAT_VERSION, "poolqa_version": __version__, "tables": types}
+    manifest["rows"] = {name: len(getattr(assessment, name)) for name in types}
     return files, manifest | {name: getattr(assessment, name) for name in _PLAIN}
 
 
@@ -55,11 +56,12 @@ def from_files(read: Callable[[str], bytes | None], manifest: Mapping[str, Any])
     for name, types in manifest["tables"].items():
         if (content := read(_TABLE_FILES[name])) is None:
             raise PoolqaError(f"{_TABLE_FILES[name]} is missing")
-        parts[name] = from_csv(content, types)
+        table = parts[name] = from_csv(content, types)
+        if len(table) != manifest.get("rows", {}).get(name, len(table)):
+            raise PoolqaError(f"{_TABLE_FILES[name]} has lost or gained rows")
     for name, file in _ARRAY_FILES.items():
         if content := read(file):
-            array: Array = np.load(io.BytesIO(content), allow_pickle=False)[name]
-            parts[name] = array
+            parts |= load_arrays(io.BytesIO(content), [name])
     return Assessment(**parts)
 
 
@@ -107,7 +109,7 @@ def read_results(folder: str | os.PathLike[str]) -> list[Assessment]:
                 lambda f: (folder / f).read_bytes() if f in manifest["files"] else None, manifest
             )
         ]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
         raise PoolqaError(f"{folder}: results cannot be read: {error}") from error
 
 

@@ -57,6 +57,11 @@ def headline_columns(table: pd.DataFrame, method: str = "") -> list[str]:
     return [column for column in dict.fromkeys(chosen) if column in filled]
 
 
+def best_of_each(summary: pd.DataFrame) -> pd.DataFrame:
+    columns = ["target", "stoichiometry", "models", "model", *headline_columns(summary)]
+    return summary[list(dict.fromkeys(columns))]
+
+
 def describe(assessment: Assessment, top: int | None = 10) -> str:
     table = assessment.models
     count = f"{len(table)} model{'s' * (len(table) != 1)}"
@@ -78,8 +83,12 @@ def conclusions(assessment: Assessment) -> list[str]:
     return [f"Verdict{whose}: {assessment.verdict}", *shortlist, *assessment.notes]
 
 
+def not_scored(set_aside: Sequence[dict[str, str]]) -> list[str]:
+    return [f"Not scored: {item['source']}: {item['reason']}" for item in set_aside]
+
+
 def describe_set_aside(set_aside: Sequence[dict[str, str]]) -> str:
-    lines = [f"Not scored: {item['source']}: {item['reason']}" for item in set_aside]
+    lines = not_scored(set_aside)
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"... and {len(lines) - _MOST_LISTED} more, listed in poolqa.json"]
     return "\n".join(map(printable, lines))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..arrays import Array
 from ..assessment import Assessment
 from ..columns import CLUSTERS, COLUMNS, HADDOCK_SCORE
 from ..errors import PoolqaError
@@ -18,6 +19,10 @@ def check_weight(icps_weight: float) -> None:
         raise PoolqaError(f"the icps weight must lie between 0 and 1, not {icps_weight:g}")
 
 
+def multicom(pss: Array, icps: Array, weight: float) -> Array:
+    return (1 - weight) * pss + weight * icps
+
+
 def rank(
     assessment: Assessment, method: str | None = None, icps_weight: float | None = None
 ) -> Assessment:
@@ -26,9 +31,9 @@ def rank(
     check_weight(weight)
     table = assessment.models.copy()
     if "pss" in table and "icps" in table:
-        parts = table[["pss", "icps"]].round(_DECIMALS)
-        table["multicom"] = table[["pss", "icps"]] @ [1 - weight, weight]
-        table["multicom_rank"] = parts.rank(ascending=False, method="min") @ [1 - weight, weight]
+        ranks = table[["pss", "icps"]].round(_DECIMALS).rank(ascending=False, method="min")
+        table["multicom"] = multicom(table["pss"], table["icps"], weight)
+        table["multicom_rank"] = multicom(ranks["pss"], ranks["icps"], weight)
     filled = [name for name in METHODS if name in table and table[name].notna().any()]
     if method in (None, "", "quality"):
         usual = [name for name in ("combined", "multicom", "pss") if name in filled]

@@ -4,6 +4,7 @@ import secrets
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from .. import cache
 from ..arrays import Array
 
 _SAVE_EVERY = 2.0  # seconds: about the most work that a kill can cost
-_WORTH_SAVING = 0.2
+_WORTH_SAVING = 0.05
 
 
 class Row(NamedTuple):
@@ -49,13 +50,12 @@ class Shelf:
     def __init__(
         self, context: Sequence[object], rows: Sequence[bytes], columns: Sequence[bytes]
     ) -> None:
-        self._folder = cache.folder() / "scores"
-        self._name = cache.digest(cache.method_version(), *context).hex()
+        self._place = cache.place_of("scores", cache.digest(cache.method_version(), *context))
         self._rows, self._columns = _Keys(rows), _Keys(columns)
 
     def take(self, wanted: Array) -> Iterator[Row]:
         """The cells of a (rows, columns) mask that are known. They are struck from the mask."""
-        for path in self._folder.glob(f"{self._name}-*.npz"):
+        for path in self._place.parent.glob(f"{self._place.name}-*.npz"):
             keys = cache.load(path, ["rows"])
             if keys is None or (rows := self._rows.find(keys[0])).max() < 0:
                 continue
@@ -97,4 +97,4 @@ class Shelf:
             "bounds": np.cumsum([0, *(len(row.columns) for row in rows)]),
             "values": np.concatenate([row.values for row in rows]),
         }
-        cache.store(self._folder / f"{self._name}-{secrets.token_hex(8)}.npz", arrays)
+        cache.store(Path(f"{self._place}-{secrets.token_hex(8)}.npz"), arrays)
