@@ -163,6 +163,15 @@ def test_mutants_and_designs_are_ranked_apart(tmp_path, dimer):
         load_pool(tmp_path)
 
 
+def test_designs_that_differ_at_both_ends_are_told_apart_without_aligning(
+    tmp_path, dimer, monkeypatch
+):
+    for number in range(6):
+        write(tmp_path / f"d{number}.pdb", [dimer[0].mutated(number, 59 - number), dimer[1]])
+    monkeypatch.setattr("qa_engine.reading.entities.Entity.agrees", None)
+    assert len(load_pools(tmp_path)) == 6
+
+
 def test_a_stray_residue_in_a_large_pool_is_a_slip(tmp_path, dimer):
     fill(tmp_path, dimer, 12)
     write(tmp_path / "slip.pdb", [dimer[0].mutated(10, 30), dimer[1]])

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..errors import PoolqaError
 from .atom_records import CHAIN, NUMBER, is_mmcif, pack
 from .entries import Entry
 from .models import Model, checksum_of
-from .predictors import read_json
+from .predictors import RANKING_FILE, read_json
 from .residues import C1_SUGAR
 from .structure import Structure
 
@@ -61,7 +62,8 @@ def read_confidence(
         try:
             content = entry.read()
             found.checksums[entry.path] = checksum_of(content)
-            document = _read_document(Entry.in_memory(entry.name, content), unwanted)
+            read = _read_shared if entry.name.lower() == RANKING_FILE else _read_document
+            document = read(entry.name, content, tuple(unwanted))
             _take_summary(found, document, origin.run, structure)
             for name in matrices:
                 _take_matrix(found, name, document, structure)
@@ -87,10 +89,13 @@ def read_arrays(entry: Entry) -> dict[str, Array]:
     return load_arrays(io.BytesIO(entry.read()), lone=entry.name)
 
 
-def _read_document(entry: Entry, unwanted: list[str]) -> dict[str, Any]:
-    is_json = entry.name.lower().endswith(".json")
+def _read_document(name: str, content: bytes, unwanted: Sequence[str]) -> dict[str, Any]:
+    entry, is_json = Entry.in_memory(name, content), name.lower().endswith(".json")
     document = read_json(entry, unwanted) if is_json else read_arrays(entry)
     return {key.lower().strip().split(".")[0]: value for key, value in document.items()}
+
+
+_read_shared = lru_cache(maxsize=4)(_read_document)  # one file lists thousands of models
 
 
 def _lookup(document: dict[str, Any], quantity: str) -> Any:

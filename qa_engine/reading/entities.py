@@ -112,10 +112,14 @@ def _is_mutant(chain: Chain, entity: Entity) -> bool:
     ours, theirs = chain.sequence, entity.sequence
     return (
         len(ours) == len(theirs) > 30
-        and (ours[:9] == theirs[:9] or ours[-9:] == theirs[-9:])
+        and (ours[-9:] == theirs[-9:] or _in_register(ours, theirs))
         and "X" not in ours + theirs
         and chain.numbers.tobytes() == entity.numbers.tobytes()
     )
+
+
+def _in_register(ours: str, theirs: str) -> bool:
+    return any(ours[at : at + 9] == theirs[at : at + 9] for at in range(0, len(ours) - 9, 3))
 
 
 def _adopt_strays(

@@ -16,6 +16,7 @@ from ..errors import PoolqaError
 from .entries import Entry
 
 STRUCTURE_EXTENSION = re.compile(r"\.(pdb\d*|ent|cif|mmcif|pdbx)(\.txt)?$", re.I)
+RANKING_FILE = "ranking_debug.json"  # AlphaFold 2's, for all the models of a folder
 SIDE_EXTENSIONS = (".json", ".npz", ".npy")
 
 
@@ -72,7 +73,7 @@ LAYOUTS = (
         "AlphaFold 2",
         r"/(?:un|(?P<twin>))relaxed_(?P<run>model_(?P<sample>\d+)[^/]*?(?:_pred_(?P<seed>\d+))?)",
         key="{run}",
-        summaries=("ranking_debug.json", "confidence_{run}.json"),
+        summaries=(RANKING_FILE, "confidence_{run}.json"),
         matrices=("pae_{run}.json",),
         ranking="ranking confidence",
     ),
@@ -220,7 +221,7 @@ class Recogniser:
     def _ranked_run(self, model: Entry, rank: int) -> str | None:
         """Which AlphaFold 2 run `ranked_<rank>` is a copy of."""
         if model.folder not in self._rankings:
-            ranking = self._side(model, "ranking_debug.json")
+            ranking = self._side(model, RANKING_FILE)
             try:
                 order = read_json(ranking)["order"] if ranking else []
                 self._rankings[model.folder] = [str(run) for run in order]

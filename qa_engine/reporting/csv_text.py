@@ -42,7 +42,9 @@ def _cells(column: pd.Series) -> list[str]:
     return np.array([*texts, ""], object)[codes].tolist()
 
 
-@np.errstate(invalid="ignore")  # pandas tries a cast, and then raises an error of its own
+@np.errstate(
+    invalid="ignore", over="raise"
+)  # pandas tries a cast, and then raises an error of its own
 def from_csv(content: bytes, types: Mapping[str, str]) -> pd.DataFrame:
     """The reverse of `to_csv`. `types` keeps a model named 001 or NA from becoming a number."""
     texts = [name for name, kind in types.items() if kind in ("str", "object", "category")]

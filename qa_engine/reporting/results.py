@@ -109,7 +109,7 @@ def read_results(folder: str | os.PathLike[str]) -> list[Assessment]:
                 lambda f: (folder / f).read_bytes() if f in manifest["files"] else None, manifest
             )
         ]
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, ArithmeticError) as error:
+    except Exception as error:  # a damaged type or table surfaces in any part of pandas
         raise PoolqaError(f"{folder}: results cannot be read: {error}") from error
 
 

@@ -208,6 +208,8 @@ def read_weights(choice: str | os.PathLike[str] | None) -> Weights:
             {name: float(content["weights"][name]) for name in FEATURES},
             float(content["intercept"]),
         )
+        if not all(abs(value) < 1e12 for value in (*weights.features.values(), weights.intercept)):
+            raise PoolqaError("a weight is not a number of any useful size")
     except PoolqaError as error:
         raise PoolqaError(
             f"{path}: {error}; weights are a file or one of {', '.join(WEIGHT_SETS)}"
