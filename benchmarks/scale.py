@@ -80,12 +80,14 @@ def cores(folder):
     from distributed import LocalCluster
 
     models = shaken(archive("H1140"), 4000, folder)
-    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    loopback = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
     for only in (["--only", "pss"], []):
         one, two = (
             cold(models, "--out", folder / f"{n}", "--threads", n, *only)[0] for n in (1, 2)
         )
-        with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as cluster:
+        with LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", **loopback
+        ) as cluster:
             address = cluster.scheduler_address
             dask, _ = cold(models, "--out", folder / "dask", "--scheduler", address, *only)
         same = len({(folder / n / "scores.csv").read_bytes() for n in ("1", "2", "dask")}) == 1

@@ -1,13 +1,17 @@
 """Running work on a Dask cluster. poolqa joins one and never starts one."""
 
+import ctypes
 import math
+import os
 import pickle
+import platform
 import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from functools import cache
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -18,6 +22,7 @@ Scheduler: TypeAlias = Any
 """The address of a Dask scheduler, or a `distributed.Client`."""
 
 _CONNECTING_SECONDS = 10
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _TASK_SECONDS = 0.5  # a task costs Dask a few milliseconds
 _BYTES_UNDER_WAY = 2 << 30  # the scheduler holds each task's input until it is done
 
@@ -88,8 +93,18 @@ def _work_on(
 ) -> tuple[list[Any], float]:
     if version != method_version():
         raise PoolqaError("a Dask worker has another version of poolqa; install the same on all")
+    _reuse_memory()
     start = time.perf_counter()
     return [function(item) for item in pickle.loads(packed)], time.perf_counter() - start + 1e-6
+
+
+@cache
+def _reuse_memory() -> None:
+    """Dask has glibc hand every freed array back to the system, which slows our work by a fifth.
+    This sets the thresholds that glibc would otherwise reach by itself."""
+    if "MALLOC_TRIM_THRESHOLD_" in os.environ and platform.libc_ver()[0] == "glibc":
+        for option, size in ((_M_MMAP_THRESHOLD, 32 << 20), (_M_TRIM_THRESHOLD, 64 << 20)):
+            ctypes.CDLL(None).mallopt(option, size)
 
 
 @contextmanager

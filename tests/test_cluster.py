@@ -13,11 +13,13 @@ from qa_engine import PoolqaError, assess, assess_all, cluster, load_pool, load_
 from qa_engine.cli import main
 
 distributed = pytest.importorskip("distributed")
+psutil = pytest.importorskip("psutil")
 
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
+    options = {"host": "127.0.0.1", "silence_logs": 50}
+    options |= dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as local,
         distributed.Client(local, set_as_default=False) as own,
@@ -43,6 +45,12 @@ def test_the_numbers_are_those_of_threads(client, folder):
     pool, before = load_pool(folder), tasks_done(client)
     assert_identical(assess(pool, scheduler=client), assess(pool))
     assert tasks_done(client) > before + 10
+
+
+def test_nothing_listens_beyond_loopback(client):
+    ours = psutil.Process()
+    sockets = [s for p in (ours, *ours.children(recursive=True)) for s in p.net_connections()]
+    assert {s.laddr.ip for s in sockets if s.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_a_killed_worker_changes_nothing(client, folder):
