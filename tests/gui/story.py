@@ -8,6 +8,8 @@ from pathlib import Path
 
 from pymol import cmd
 
+from qa_engine import cache_use
+
 HERE = Path(os.environ["STORY_FOLDER"])
 sys.path.insert(0, os.environ["STORY_DRIVER"])
 
@@ -115,6 +117,15 @@ def curate():
     ui.open_tab(panel, panel.options)
     ui.press(panel.options.weight.slider, "PageUp")
     ui.press(panel.options.without_rejected, "Space")
+    ui.type_text(panel.computing.scheduler, "nonsense://127.0.0.1:0")
+    ui.click(panel.options.rescore)
+    yield ui.idle(panel)
+    assert "No Dask scheduler at nonsense" in panel.problem.text()
+    panel.computing.scheduler.clear()
+    assert cache_use().size > 0
+    ui.click(panel.computing.clear)
+    yield ui.idle(panel)
+    assert cache_use().size == 0
     ui.click(panel.options.rescore)
     yield ui.idle(panel)
     assert panel.summary.text().startswith(f"{30 - rejected} models")
