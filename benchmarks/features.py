@@ -129,6 +129,20 @@ def in_pymol(models, native, out):
         yield name
 
 
+def pymol_alone(models, native, out):
+    """What its sessions cost without us."""
+    from pymol import cmd
+
+    cmd.reinitialize()
+    for file in [model.source for model in qa_engine.load_pool(models).models]:
+        cmd.load(file, format="pdb", zoom=0)
+    yield "load models"
+    cmd.save(str(out / "session.pse"))
+    yield "save"
+    cmd.load(str(out / "session.pse"))
+    yield "load"
+
+
 def time_features(make, folder):
     models, native = make(folder)
     # A screen's time would be that of the language model, a second for each sequence.
@@ -143,7 +157,7 @@ def time_features(make, folder):
 
     peer = seconds(with_gemmi, time.perf_counter, repeats=1)
     print(f"\n{make.__name__}: {len(files)} models; gemmi parses them in {peer:.3f} s")
-    for interface in (in_python, in_the_shell, in_pymol):
+    for interface in (in_python, in_the_shell, in_pymol, *[pymol_alone] * (make is usual)):
         forget_scores()
         start = time.perf_counter()
         for feature in interface(models, native, folder):

@@ -79,7 +79,7 @@ def growth(folder):
 def cores(folder):
     from distributed import LocalCluster
 
-    models = shaken(archive("H1140"), 4000, folder)
+    models = shaken(archive("H1140"), 3000, folder)
     loopback = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
     for only in (["--only", "pss"], []):
         one, two = (
@@ -92,7 +92,7 @@ def cores(folder):
             dask, _ = cold(models, "--out", folder / "dask", "--scheduler", address, *only)
         same = len({(folder / n / "scores.csv").read_bytes() for n in ("1", "2", "dask")}) == 1
         print(
-            f"4,000 models {' '.join(only):12}one thread {one:.0f} s; two {two:.0f} s "
+            f"3,000 models {' '.join(only):12}one thread {one:.0f} s; two {two:.0f} s "
             f"({one / two:.2f}x); Dask {dask:.0f} s ({dask / two - 1:+.0%}); same: {same}"
         )
 
@@ -107,23 +107,16 @@ def extend(folder):
 
 
 def sampling(folder):
-    for name in ("H1140", "T231"):
-        pool, results, usual = (
-            load_pool(shaken(archive(name), 3000, folder)),
-            [],
-            pairwise.MOST_VOTERS,
-        )
-        for pairwise.MOST_VOTERS in (len(pool), usual):
-            results.append(assess(pool))
-        exact, sampled = (result.models.set_index("model").sort_index() for result in results)
-        errors = {c: exact[c] - sampled[c] for c in ("dimer_pss", "monomer_pss", "quality")}
-        for column in ("lddt", "quality"):
-            errors[f"residue {column}"] = results[0].residues[column] - results[1].residues[column]
-        print(f"3,000 of {name}: the sampled pick's exact rank is {exact['rank'][results[1].best]}")
-        for column, error in errors.items():
-            print(
-                f"  {column:16} error: mean {error.abs().mean():.4f}, most {error.abs().max():.4f}"
-            )
+    pool = load_pool(shaken(archive("H1140"), 3000, folder))
+    sampled = assess(pool)
+    pairwise.MOST_VOTERS = len(pool)
+    exact = assess(pool)
+    models = [result.models.set_index("model") for result in (exact, sampled)]
+    errors = {c: models[0][c] - models[1][c] for c in ("dimer_pss", "monomer_pss", "quality")}
+    errors |= {f"residue {c}": exact.residues[c] - sampled.residues[c] for c in ("lddt", "quality")}
+    print(f"3,000 models: the sampled pick's exact rank is {models[0]['rank'][sampled.best]}")
+    for column, error in errors.items():
+        print(f"  {column:16} error: mean {error.abs().mean():.4f}, most {error.abs().max():.4f}")
 
 
 if __name__ == "__main__":

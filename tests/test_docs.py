@@ -39,7 +39,8 @@ def test_examples_run(page, tmp_path):
         write(tmp_path / f"targets/t{number}/native.pdb", own)
         write_variants(tmp_path / f"targets/t{number}", own, range(6))
     write(
-        tmp_path / "tables/t.csv", "model,pss,icps,true_tm\na,0.1,0.3,0.2\nb,0.5,0.2,0.6\nc,0.7,0.4,0.9"
+        tmp_path / "tables/t.csv",
+        "model,pss,icps,true_tm\na,0.1,0.3,0.2\nb,0.5,0.2,0.6\nc,0.7,0.4,0.9",
     )
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))

@@ -1,6 +1,7 @@
 """Files into pools."""
 
 import gzip
+import os
 import shutil
 from dataclasses import replace
 
@@ -51,6 +52,11 @@ def test_names_take_as_much_folder_as_makes_them_unique(tmp_path, dimer):
     for number, name in enumerate(["x/1/m.pdb", "y/1/m.pdb", "y/2/m.pdb", "y/n.pdb", "y/n.cif"]):
         write(tmp_path / name, moved(dimer, number))
     assert load_pool(tmp_path).names == ["x/1/m", "y/1/m", "2/m", "n.cif", "n.pdb"]
+
+
+def test_a_name_in_an_old_encoding_is_spelled_out(tmp_path, dimer):
+    write(tmp_path / os.fsdecode(b"caf\xe9.pdb"), dimer)
+    assert assess(load_pool(tmp_path)).best == "caf\\udce9"
 
 
 def test_unreadable_files_are_named_and_the_rest_is_read(pool_folder):

@@ -51,6 +51,10 @@ class Entry:
     fetch: Callable[[], bytes]
     below: str = ""  # the part of `path` below the folder or archive that the user named
 
+    def __post_init__(self) -> None:
+        # A name in an old encoding holds bytes that no table can store; they are spelled out.
+        object.__setattr__(self, "path", self.path.encode(errors="backslashreplace").decode())
+
     @classmethod
     def in_memory(cls, path: str, content: bytes) -> "Entry":
         return cls(path, lambda: content)
@@ -111,17 +115,19 @@ def list_entries(paths: Iterable[str | os.PathLike[str]]) -> Iterator[Entry]:
     spool = _Spool()
     seen: set[str] = set()
     for root in roots:
-        for entry in _walk(root, os.path.realpath(root), "", os.path.isdir(root), seen):
+        for path, below in _walk(root, os.path.realpath(root), "", os.path.isdir(root), seen):
             limits.check(len(seen), limits.FILES, f"{root}: files")
-            yield from _expand(entry, partial(io.FileIO, entry.path), spool, depth=0)
+            yield from _expand(file_entry(path, below), partial(io.FileIO, path), spool, depth=0)
 
 
-def _walk(path: str, real: str, below: str, is_folder: bool, seen: set[str]) -> Iterator[Entry]:
+def _walk(
+    path: str, real: str, below: str, is_folder: bool, seen: set[str]
+) -> Iterator[tuple[str, str]]:
     if real in seen:  # given twice, or reached again through a link
         return
     seen.add(real)
     if not (is_folder and os.access(path, os.R_OK | os.X_OK)):
-        yield file_entry(path, below)
+        yield path, below
         return
     for child in sorted(os.scandir(path), key=lambda child: (child.is_symlink(), child.name)):
         is_special = not (child.is_file() or child.is_dir()) and os.path.exists(child)

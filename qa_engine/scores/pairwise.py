@@ -22,7 +22,7 @@ def choose_voters(names: Sequence[str]) -> Array:
 
     That is a random sample which no order or file format changes, and new models change little.
     """
-    lots = [hashlib.sha256(name.encode(errors="surrogatepass")).digest() for name in names]
+    lots = [hashlib.sha256(name.encode()).digest() for name in names]
     return np.sort(np.argsort(np.array(lots, "S32"))[:MOST_VOTERS])
 
 
