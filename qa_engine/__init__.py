@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .reporting.results import read_results, write_results
     from .scoring import assess, assess_all
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Assessment",
     "Pool",
