@@ -79,9 +79,9 @@ def growth(folder):
 def cores(folder):
     from distributed import LocalCluster
 
-    models = shaken(archive("H1140"), 3000, folder)
     loopback = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-    for only in (["--only", "pss"], []):
+    for count, only in ((8000, ["--only", "pss"]), (3000, [])):
+        models = shaken(archive("H1140"), count, folder)
         one, two = (
             cold(models, "--out", folder / f"{n}", "--threads", n, *only)[0] for n in (1, 2)
         )
@@ -92,7 +92,7 @@ def cores(folder):
             dask, _ = cold(models, "--out", folder / "dask", "--scheduler", address, *only)
         same = len({(folder / n / "scores.csv").read_bytes() for n in ("1", "2", "dask")}) == 1
         print(
-            f"3,000 models {' '.join(only):12}one thread {one:.0f} s; two {two:.0f} s "
+            f"{count} models {' '.join(only):12}one thread {one:.0f} s; two {two:.0f} s "
             f"({one / two:.2f}x); Dask {dask:.0f} s ({dask / two - 1:+.0%}); same: {same}"
         )
 

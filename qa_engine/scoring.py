@@ -117,7 +117,8 @@ def _naming(progress: Progress, target: str) -> Progress:
 
 
 def _from_any_folder(options: dict[str, Any]) -> dict[str, Any]:
-    """Workers start in folders of their own."""
+    """Workers start in folders and environments of their own."""
+    options = options | {"esm": options.get("esm") or os.environ.get("POOLQA_ESM")}
 
     def anchored(value: Any) -> Any:
         is_path = isinstance(value, str | os.PathLike) and value not in (*WEIGHT_SETS, "none", "")

@@ -150,11 +150,9 @@ def _look_up(own: Tables, found: Array, n: int, values: Array) -> None:
     angular, cell = 0, np.uintp(np.int32(found[_DISTANCE_CELL, n]))
     for angle in range(5):  # the sixth is χ again, as the partner sees it
         angular += own.by_angle[np.uintp(np.int32(found[_CELLS + angle, n]))]
-    counts = found[_DISTANCE_COUNTS, n]
+    counts, unit = found[_DISTANCE_COUNTS, n], found[_ANGLES_COUNT, n] * as_single(ANGLE_UNIT)
     values[DOPE] += counts * own.by_distance[cell, 0]
-    values[GOAP] += counts * own.by_distance[cell, 1] + found[_ANGLES_COUNT, n] * as_single(
-        ANGLE_UNIT
-    ) * as_single(angular)
+    values[GOAP] += counts * own.by_distance[cell, 1] + unit * as_single(angular)
     values[CLASHES] += found[_CLASHES, n]
 
 
