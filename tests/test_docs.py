@@ -27,8 +27,10 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if examples(p)], ids=lambda page: page.name)
-def test_examples_run(page, tmp_path):
+def test_examples_run(page, tmp_path, request):
     pytest.importorskip("pymol")
+    if "poolqa fit " in page.read_text():
+        request.getfixturevalue("esm")
     dimer = complex_of(A=60, B=40)
     write(tmp_path / "native.pdb", dimer)
     write_variants(tmp_path / "runs/af3", dimer, range(4))

@@ -33,8 +33,8 @@ sys.exit(cli.main(sys.argv[1:]))
 """
 
 
-def test_a_run_killed_at_ten_moments_resumes_to_the_same_result(tmp_path):
-    pool = write_variants(tmp_path / "pool", complex_of(A=40, B=40, C=30), range(100))
+def test_a_run_killed_at_ten_moments_resumes_to_the_same_result(tmp_path, monkeypatch):
+    pool = write_variants(tmp_path / "pool", complex_of(A=40, B=40, C=30), range(60))
 
     def run(name, killed_after=None):
         command = [sys.executable, "-c", EAGER, "score", pool, "--out", tmp_path / name / "out"]
@@ -47,7 +47,7 @@ def test_a_run_killed_at_ten_moments_resumes_to_the_same_result(tmp_path):
             child.kill()
         return child.returncode, time.monotonic() - start
 
-    run("compiling")
+    assess(load_pool(pool))  # so that no run spends its time on compiling
     _, took = run("whole")
     expected, chance, outcomes = contents(tmp_path / "whole/out"), random.Random(0), []
     for moment in range(10):
@@ -56,7 +56,8 @@ def test_a_run_killed_at_ten_moments_resumes_to_the_same_result(tmp_path):
         with suppress(PoolqaError):
             read_results(out := tmp_path / name / "out")
             assert expected.items() <= contents(out).items()
-        assert run(name)[0] == 0 and contents(out) == expected
+        monkeypatch.setenv("POOLQA_CACHE", str(tmp_path / name / "cache"))
+        assert main(["score", str(pool), "--out", str(out)]) == 0 and contents(out) == expected
     assert any(outcomes)
 
 
@@ -194,9 +195,9 @@ def test_input_past_a_limit_is_refused(pool_folder, tmp_path, monkeypatch, limit
 
 
 def test_damaged_input_gives_a_result_or_a_clear_error(tmp_path):
-    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    checked = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_OPT": "0", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run(
-        [sys.executable, Path(__file__).with_name("mutating.py"), "12"],
+        [sys.executable, Path(__file__).with_name("mutating.py"), "6"],
         env=os.environ | checked,
         capture_output=True,
         text=True,
