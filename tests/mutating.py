@@ -144,6 +144,7 @@ def use(root, name):
 
 def main(rounds, first_seed=0):
     warnings.simplefilter("error")
+    warnings.filterwarnings("ignore", ".*Cannot cache")  # numba's, when it does not optimise
     faults = {}
     with tempfile.TemporaryDirectory() as temporary:
         lay_out(root := Path(temporary))
