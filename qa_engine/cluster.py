@@ -23,7 +23,7 @@ Scheduler: TypeAlias = Any
 
 _CONNECTING_SECONDS = 10
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
-_TASK_SECONDS = 0.5  # a task costs Dask a few milliseconds
+_TASK_SECONDS = 1.0  # a task costs Dask a few milliseconds
 _BYTES_UNDER_WAY = 2 << 30  # the scheduler holds each task's input until it is done
 
 

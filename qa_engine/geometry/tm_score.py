@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Array
 from ..reading.pool import Target
 from ..work import Workers
-from .blocks import BlockLayout
+from .blocks import BlockLayout, aligned_zeros
 from .fitting import ROW
 from .tm_plan import plan_search, scratch_for
 from .tm_search import SCORE, search_pairs
@@ -62,6 +62,12 @@ class TMScorer:
         self.batch = max(
             1, _BATCH_BLOCKS // int(layout.first_block[-1]) // max(1, self.chains // 3)
         )
+
+    def __setstate__(self, state: dict[str, Array]) -> None:
+        """On a cluster's worker: pickling loses the points' alignment."""
+        vars(self).update(state)
+        self._points = aligned_zeros(state["_points"].shape)
+        self._points[:] = state["_points"]
 
     @classmethod
     def of(cls, target: Target, anchors: Array) -> "TMScorer":
