@@ -80,7 +80,7 @@ def cores(folder):
     from distributed import LocalCluster
 
     loopback = dict.fromkeys(("dashboard_address", "worker_dashboard_address"), "127.0.0.1:0")
-    for count, only in ((8000, ["--only", "pss"]), (3000, [])):
+    for count, only in ((8000, ["--only", "pss"]), (6000, ["--only", "pss"]), (3000, [])):
         models = shaken(archive("H1140"), count, folder)
         one, two = (
             cold(models, "--out", folder / f"{n}", "--threads", n, *only)[0] for n in (1, 2)
